@@ -1,0 +1,83 @@
+"""Fixtures for every test."""
+
+import json
+import os
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from jsonschema import Draft202012Validator
+
+from lotel.core.guard import Guard
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+RUNTIME_VARIABLES = ("XDG_", "CLAUDE", "ANTHROPIC_", "CODEX_", "OPENAI_", "GEMINI_", "HERMES_", "OPENCLAW_", "MUSE_")
+RUNTIME_VARIABLES += ("ANTIGRAVITY_", "OTEL_", "TRACEPARENT")
+
+# Readers accept unknown fields, but our own writers must not invent any.
+SCHEMA = json.loads(files("lotel.core").joinpath("record.schema.json").read_bytes()) | {"additionalProperties": False}
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """A scratch home, and no variable that could lead back to the real one."""
+    scratch = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(RUNTIME_VARIABLES):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(scratch))
+    monkeypatch.setenv("USERPROFILE", str(scratch))
+    monkeypatch.setattr(Guard, "strict", True)
+    return scratch
+
+
+@pytest.fixture
+def store(home):
+    """The default store of the scratch home. It does not exist until something records."""
+    return home / ".local" / "state" / "lotel"
+
+
+@pytest.fixture
+def records(store):
+    """Read the event log's lines, unmerged, checking each against the published schema."""
+    validator = Draft202012Validator(SCHEMA)
+
+    def read(kind=None, dir=store):
+        paths = sorted(Path(dir).glob("events/*/*.jsonl"))
+        found = [json.loads(line) for path in paths for line in path.read_bytes().splitlines()]
+        for record in found:
+            validator.validate(record)
+        return [record for record in found if kind in (None, record["kind"])]
+
+    return read
+
+
+@pytest.fixture
+def store_bytes(store):
+    """Every name and byte under a folder of the store, to search for what must not be there."""
+
+    def read(dir=store):
+        return b"\n".join(
+            bytes(path.relative_to(dir)) + b"\n" + (path.read_bytes() if path.is_file() else b"")
+            for path in Path(dir).rglob("*")
+        )
+
+    return read
+
+
+@pytest.fixture
+def lotel():
+    """Run the command in a process of its own, and check its exit status unless `status` is None."""
+
+    def run(*arguments, status=0, **options):
+        command = [sys.executable, "-m", "lotel.core.cli", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+        assert status in (None, result.returncode), result.stdout + result.stderr
+        return result
+
+    return run

@@ -1,0 +1,53 @@
+"""Every check. `nox` runs the default sessions; `nox -l` lists the rest."""
+
+import shutil
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv"
+PROJECT = nox.project.load_toml("pyproject.toml")
+
+
+def install(session: nox.Session, *groups: str, extra: tuple[str, ...] = ()) -> None:
+    session.install("-e", ".", *nox.project.dependency_groups(PROJECT, *groups), *extra)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff on all code, and the import rules."""
+    install(session, "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("lint-imports")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """mypy --strict on the source."""
+    install(session, "types")
+    session.run("mypy")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The test suite."""
+    install(session, "test")
+    session.run("pytest", "-q", "-n", "auto", *session.posargs)
+
+
+@nox.session(default=False)
+def build(session: nox.Session) -> None:
+    """One wheel a package, in dist/."""
+    session.install("uv")
+    shutil.rmtree("dist", ignore_errors=True)
+    for package in sorted(Path("packages").iterdir()):
+        session.run("uv", "build", "--quiet", "--wheel", "--out-dir", "dist", package)
+
+
+@nox.session(default=False)
+def bench(session: nox.Session) -> None:
+    """Speed and memory beside the peers. Name benchmarks after `--` to run only those."""
+    # Not editable: start-up is timed as users install it.
+    session.install("--reinstall-package", "lotel", ".", *nox.project.dependency_groups(PROJECT, "test", "bench"))
+    session.run("python", "tests/bench", *session.posargs)

@@ -1,0 +1,3 @@
+from lotel.core.cli import main
+
+main(prog_name="lotel")

@@ -1,0 +1,96 @@
+"""Owner-only files and folders, and the few file operations that differ between platforms."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from lotel.core.codec import STANDARD
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+if sys.platform == "win32":
+    import _winapi
+    import msvcrt
+
+    def _open_append(path: str) -> int:
+        # The C runtime appends by seeking first, which races. A handle that may only append does not.
+        generic_read, append_data, share_all, open_always = 0x80000000, 0x4, 0x7, 4
+        handle = _winapi.CreateFile(path, generic_read | append_data, share_all, 0, open_always, 0, 0)
+        return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+
+    def read_at(fd: int, size: int, offset: int) -> bytes:
+        os.lseek(fd, offset, os.SEEK_SET)
+        return os.read(fd, size)
+
+else:
+
+    def _open_append(path: str) -> int:
+        return os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+
+    def read_at(fd: int, size: int, offset: int) -> bytes:
+        return os.pread(fd, size, offset)
+
+
+def make_folder(path: str) -> None:
+    """Like `os.makedirs`, which gives its mode to the last folder only."""
+    if os.path.isdir(path):
+        return
+    parent = os.path.dirname(path)
+    if parent and parent != path:
+        make_folder(parent)
+    try:
+        os.mkdir(path, 0o700)
+    except FileExistsError:
+        if not os.path.isdir(path):
+            raise
+
+
+def open_append(path: str) -> int:
+    """A descriptor that reads anywhere and writes at the end, creating the file and its folders."""
+    try:
+        return _open_append(path)
+    except FileNotFoundError:
+        make_folder(os.path.dirname(path))
+        return _open_append(path)
+
+
+def list_folder(path: str) -> list[str]:
+    """The names in a folder that may not exist."""
+    try:
+        return os.listdir(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def remove(path: str) -> bool:
+    """Delete a file. Of several processes that try, only one gets True."""
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def write_state(path: str, value: object) -> None:
+    """Replace a small JSON file, so that readers see the old one or the new one."""
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(open_append(draft), "wb") as file:
+            file.write(STANDARD.dumps(value))
+        os.replace(draft, path)
+    except OSError:
+        remove(draft)
+        raise
+
+
+def read_state(path: str) -> dict[str, Any]:
+    """A file from `write_state`. State is disposable, so a missing or damaged file is empty."""
+    try:
+        with open(path, "rb") as file:
+            value = STANDARD.loads(file.read())
+    except (OSError, ValueError):
+        return {}
+    return value if isinstance(value, dict) else {}

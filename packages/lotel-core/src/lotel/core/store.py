@@ -1,0 +1,62 @@
+"""Where things are in a store."""
+
+from __future__ import annotations
+
+import os
+
+from lotel.core.files import list_folder, read_state, write_state
+from lotel.core.record import digest, token
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeAlias
+
+    StrPath: TypeAlias = str | os.PathLike[str]
+
+
+def stream_name(name: str) -> str:
+    """A folder name for a writer. A name that needs changing gets a hash, so that two never share a stream."""
+    if token(name) and name.strip(".") == name:
+        return name
+    readable = "".join(character if character.isascii() and character.isalnum() else "-" for character in name[:40])
+    return f"{readable}-{digest(name)[:8]}".lstrip("-")
+
+
+class Store:
+    """A store's paths. Making one touches nothing."""
+
+    def __init__(self, dir: StrPath | None = None) -> None:
+        if dir is None:
+            state_home = os.environ.get("XDG_STATE_HOME", "")
+            # The XDG specification says to ignore a relative path.
+            dir = os.path.join(state_home if os.path.isabs(state_home) else "~/.local/state", "lotel")
+        self.root = os.path.abspath(os.path.expanduser(dir))
+
+    def path(self, *parts: str) -> str:
+        return os.path.join(self.root, *parts)
+
+    def streams(self, area: str = "events") -> list[str]:
+        return sorted(name for name in list_folder(self.path(area)) if os.path.isdir(self.path(area, name)))
+
+    def segments(self, *parts: str) -> list[str]:
+        """Every JSONL file at or below a folder of the store, oldest first within each stream."""
+        return sorted(
+            os.path.join(folder, name)
+            for folder, _, names in os.walk(self.path(*parts))
+            for name in names
+            if name.endswith(".jsonl")
+        )
+
+    def mark_pruned(self, before: str, stream: str | None = None) -> None:
+        """Note that records older than the timestamp `before` were deleted, from one stream or from all."""
+        path = self._mark_path(stream)
+        if before > read_state(path).get("before", ""):
+            write_state(path, {"before": before})
+
+    def pruned_before(self, stream: str | None = None) -> str | None:
+        """The timestamp from which a stream, or by default every stream, is complete. None if nothing was pruned."""
+        streams = [stream] if stream else self.streams()
+        return max(read_state(self._mark_path(name)).get("before", "") for name in (None, *streams)) or None
+
+    def _mark_path(self, stream: str | None) -> str:
+        return self.path("pruned", "streams", f"{stream}.json") if stream else self.path("pruned", "all.json")
