@@ -1,0 +1,1 @@
+"""Record what Antigravity CLI does."""

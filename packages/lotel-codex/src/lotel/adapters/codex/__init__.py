@@ -1,0 +1,1 @@
+"""Record what Codex CLI does."""

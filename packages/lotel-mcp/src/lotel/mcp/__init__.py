@@ -1,0 +1,1 @@
+"""Record MCP servers, in process or through a stdio proxy."""

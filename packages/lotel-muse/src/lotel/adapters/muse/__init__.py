@@ -1,0 +1,1 @@
+"""Record what Muse Code does."""

@@ -1,0 +1,1 @@
+"""Record what RooAGI's Roo runtime does."""

@@ -1,0 +1,1 @@
+"""Read lotel's log: tool statistics, usage, cost, traces, SQL and export."""

@@ -1,0 +1,1 @@
+"""Record redacted diffs of the files that change in a workspace."""
