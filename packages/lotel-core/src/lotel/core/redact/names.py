@@ -1,0 +1,67 @@
+"""Tell from a key's, variable's or option's name whether its value is a secret."""
+
+from __future__ import annotations
+
+import re
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Every secret name contains one of these, and most other names do not.
+HINTS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "bearer", "jwt", "sig", "sess", "mnemonic")
+
+_MAX_NAME_LENGTH = 200
+# Endings of a word, since `PGPASSWORD` and `clientsecret` have no separator.
+_SECRET_ANYWHERE = ("password", "passwords", "passwd", "passphrase", "passcode", "secret", "apikey", "privatekey")
+_SECRET_LAST = _words(
+    "auth authorization bearer cookie cookies credential credentials creds jwt mnemonic secrets sig sessionid "
+    "jsessionid phpsessid sshpass secretkey accesskey authkey"
+)
+_SECRET_AFTER_ANOTHER = _words("pass pw pwd")
+_SECRET_KEYS = _words(
+    "access account admin api app application auth client consumer deploy encryption hmac license master private "
+    "secret service session shared signing ssh subscription"
+)
+_PLAIN_KEYS = _words("cache foreign hash idempotency index object partition primary pub public range row sort storage")
+_PLAIN_TOKENS = _words(
+    "bos cancel cancellation cls continuation current eos first last mask max next pad page pagination per prev "
+    "progress sep start stop unk"
+)
+# A name that ends in one of these describes a secret and does not hold it.
+_ABOUT = _words(
+    "arn at budget changed count days dir enabled endpoint env error expires expiry field file format hint id ids "
+    "input label len length limit manager method min mode name names path policy prefix prompt provider ref regex "
+    "required reset rotation scanning seconds size stdin store strength timeout ttl type uri url usage var version"
+)
+_QUESTIONS = _words("allow enable has is need needs no require requires show skip use with")
+_FORMS = _words("b64 base64 data dev header hex prod raw staging str string test value")
+
+
+def is_secret_name(name: str) -> bool:
+    name = name[-_MAX_NAME_LENGTH:]
+    lower = name.lower()
+    for hint in HINTS:
+        if hint in lower:
+            break
+    else:
+        return False
+    words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name.replace("64", ""))]
+    while len(words) > 1 and (words[-1] in _FORMS or words[-1] in ("b", "base")):
+        words.pop()
+    if not words or words[-1] in _ABOUT or words[0] in _QUESTIONS:
+        return False
+    last, before = words[-1], words[-2] if len(words) > 1 else ""
+    if last in _SECRET_LAST or any(word.endswith(_SECRET_ANYWHERE) for word in words):
+        return True
+    if last in _SECRET_AFTER_ANOTHER:
+        return before not in ("first", "second", "old", "render") and (bool(before) or name not in ("PWD", "PASS"))
+    if last.endswith("token"):
+        return before not in _PLAIN_TOKENS
+    if last in ("key", "keys"):
+        # In the environment, a key is nearly always a credential. Elsewhere it is nearly always a lookup's.
+        return before in _SECRET_KEYS or (name.isupper() and last == "key" and before not in _PLAIN_KEYS)
+    return (last == "tokens" and before in ("access", "api", "auth", "refresh")) or (
+        name.isupper() and "token" in words
+    )
