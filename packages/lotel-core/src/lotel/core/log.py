@@ -47,7 +47,7 @@ class AuditUnavailableError(RuntimeError):
 class Log:
     """Writes records to one stream, and content to where the capture level says.
 
-    Bad settings raise ValueError here. After that, only `begin` can raise, and only with `audit_required`.
+    Bad settings raise ValueError here. After that, `write` never raises, and `begin` only with `audit_required`.
     """
 
     def __init__(
@@ -88,23 +88,22 @@ class Log:
 
     def write(self, record: Record, content: Content | None = None) -> bool:
         """Store a record, leaving out fields that are None. Returns whether it reached the event log."""
-        written = self.write_all((record,))
+        written = True
+        try:
+            self.events.append(self.codec.dumps(complete(record)) + b"\n")
+        except Exception as error:
+            written = False
+            self.guard.note(error)
         if self._capture and content is not None:
             with self.guard:
                 self._capture.store(record, content)
         return written
 
-    def write_all(self, records: Iterable[Record]) -> bool:
-        """Store a few records that have no content, with one write."""
-        try:
-            dumps = self.codec.dumps
-            lines = b"".join([dumps(complete(record)) + b"\n" for record in records])
-            if lines:
-                self.events.append(lines)
-        except Exception as error:
-            self.guard.note(error)
-            return False
-        return True
+    def append(self, records: Iterable[Record]) -> None:
+        """Store a few records that have no content with one write, or raise OSError."""
+        dumps = self.codec.dumps
+        if lines := b"".join([dumps(complete(record)) + b"\n" for record in records]):
+            self.events.append(lines)
 
     def register(self) -> None:
         """Tell `lotel status` the level at which this stream records, and the audit trail when that changes."""

@@ -65,6 +65,15 @@ def token(text: object) -> str | None:
     return None
 
 
+def count(value: Any) -> int | None:
+    """`value` if it is a whole number that a record can hold. A caller's slip must cost a field, not the record."""
+    try:
+        whole: int = value.__index__()
+    except (AttributeError, TypeError):
+        return None
+    return whole if 0 <= whole < 2**63 else None
+
+
 def label(text: str) -> str:
     """Bound a name that someone else chose, and replace what a terminal or a JSON reader would choke on."""
     if len(text) <= MAX_LABEL_LENGTH and text.isprintable():

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 from lotel.core.context import current_call
 from lotel.core.fast_codec import FAST
 from lotel.core.log import Log
-from lotel.core.record import OUTCOMES, complete, random_id, span_id, timestamp, token
+from lotel.core.record import OUTCOMES, complete, count, random_id, span_id, timestamp, token
 
 if TYPE_CHECKING:
     from lotel.core.log import Content, Level
@@ -162,8 +162,8 @@ class Call:
             line = recorder._template(self._tool) % (
                 (prefix, now_ms % 1000, id, id, id, microseconds // 1000, microseconds % 1000)
             )
-            if (count := _count(self.result_count) if self.result_count is not None else None) is not None:
-                line = b'%b,"result_count":%d,"empty":%b}\n' % (line[:-2], count, b"false" if count else b"true")
+            if self.result_count is not None and (found := count(self.result_count)) is not None:
+                line = b'%b,"result_count":%d,"empty":%b}\n' % (line[:-2], found, b"false" if found else b"true")
             log.events.append(line)
         except Exception as failure:
             log.guard.note(failure)
@@ -189,22 +189,13 @@ class Call:
         # A consumer that stops early closes a generator, which has not failed.
         elif raised is not None and not isinstance(raised, GeneratorExit):
             outcome, error = "exception", token(type(raised).__name__)
-        count = _count(self.result_count)
+        found = count(self.result_count)
         return {
             "outcome": self.outcome if self.outcome in OUTCOMES else outcome,
             "error": error,
             "truncated": bool(self.truncated),
-            "result_count": count,
-            "empty": None if count is None else count == 0,
-            "input_bytes": _count(self.input_bytes),
-            "output_bytes": _count(self.output_bytes),
+            "result_count": found,
+            "empty": None if found is None else found == 0,
+            "input_bytes": count(self.input_bytes),
+            "output_bytes": count(self.output_bytes),
         }
-
-
-def _count(value: Any) -> int | None:
-    """A caller's slip must cost one field, not the record, and must not put content in the log."""
-    try:
-        count: int = value.__index__()
-    except (AttributeError, TypeError):
-        return None
-    return count if 0 <= count < 2**63 else None
