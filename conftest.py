@@ -12,6 +12,7 @@ from hypothesis import settings
 from jsonschema import Draft202012Validator
 
 from lotel.core.guard import Guard
+from lotel.core.hooks.runner import dispatch, load_adapter, open_log
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -79,5 +80,29 @@ def lotel():
         result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
         assert status in (None, result.returncode), result.stdout + result.stderr
         return result
+
+    return run
+
+
+@pytest.fixture
+def merged(store):
+    """Read the log as reports see it: one dict for each fact, oldest first, without its unknown fields."""
+
+    def read(kind=None, dir=store):
+        from lotel.stats import Reader
+
+        rows = Reader(dir).sql("SELECT * FROM events ORDER BY ts, id").dicts()
+        return [{k: v for k, v in row.items() if v is not None} for row in rows if kind in (None, row["kind"])]
+
+    return read
+
+
+@pytest.fixture
+def replay():
+    """Give payloads to an adapter in this process, where a bug of ours raises."""
+
+    def run(runtime, payloads, **options):
+        for payload in payloads:
+            dispatch(open_log(runtime, options), load_adapter(runtime), payload)
 
     return run

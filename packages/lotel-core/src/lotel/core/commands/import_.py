@@ -1,0 +1,57 @@
+from collections import Counter
+
+import click
+
+from lotel.core import adapters
+from lotel.core.cli.options import dir_option
+from lotel.core.cli.output import format_size, harmless, plural, progress
+from lotel.core.store import Store
+
+
+@click.command("import")
+@click.argument("runtime")
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True))
+@click.option("--again", is_flag=True, help="Read every transcript from its start, as after deleting log files.")
+@dir_option
+def command(runtime: str, paths: tuple[str, ...], again: bool, dir: str | None) -> None:
+    """Backfill token usage and tool calls from transcripts.
+
+    PATH is a transcript or a folder; by default, the runtime's home. Only what is new is read, so it is safe to run
+    again, and over sessions that hooks have recorded. No content is stored.
+    """
+    import shutil
+
+    from lotel.core.hooks.state import adapter_folder
+    from lotel.core.importing import find_transcripts, import_transcripts, transcript_class
+
+    adapters.require(runtime)
+    if not adapters.has(runtime, "transcripts"):
+        raise click.ClickException(
+            f"{runtime} keeps no transcripts that lotel can read; use `lotel install {runtime}`."
+        )
+    places = list(paths) or [transcript_class(runtime).home()]
+    sizes = find_transcripts(runtime, places)
+    if not sizes:
+        click.echo(harmless(f"No {runtime} transcripts in {', '.join(places)}."))
+        return
+    store = Store(dir)
+    if again:
+        shutil.rmtree(adapter_folder(store, runtime, "cursors"), ignore_errors=True)
+    results = []
+    with progress(f"Reading {runtime} transcripts", sum(sizes.values())) as advance:
+        for result in import_transcripts(runtime, sizes, dir):
+            results.append(result)
+            advance(sizes[result.path])
+
+    lines: Counter[str] = sum((result.lines for result in results), Counter())
+    added = f"added {plural(lines['model'], 'usage record')} and {plural(lines['tool'], 'tool record')}"
+    read = f"Read {plural(len(sizes), 'transcript')} ({format_size(sum(sizes.values()))})"
+    click.echo(f"{read}: {added if lines else 'nothing new'}.")
+    if pruned := store.pruned_before(runtime):
+        click.echo(f"What is older than {pruned} was pruned, and stays out.")
+    for result in results:
+        if result.skipped_lines:
+            click.echo(harmless(f"Skipped {plural(result.skipped_lines, 'damaged line')} in {result.path}"), err=True)
+    if failures := [f"{result.path}: {result.failure}" for result in results if result.failure]:
+        shown = "\n  ".join(failures[:10])
+        raise click.ClickException(harmless(f"{plural(len(failures), 'transcript')} could not be imported:\n  {shown}"))

@@ -1,0 +1,170 @@
+"""One event of an agent, as an adapter sees it."""
+
+from __future__ import annotations
+
+import time
+
+from lotel.core.hooks.scope import Scope, checked
+from lotel.core.hooks.state import SessionState
+from lotel.core.record import timestamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    from lotel.core.hooks.transcript import Transcript
+    from lotel.core.log import Content, Log
+    from lotel.core.record import Record
+
+    _Transcript = TypeVar("_Transcript", bound=Transcript)
+
+# The agent waits for us. What is left of a huge transcript is read at the next event.
+READ_BUDGET_S = 2.0
+_RESULT_FIELDS = ("outcome", "error", "duration_ms", "duration_inferred")
+
+
+class Hook:
+    """Call `enter` first, then say what happened. Keyword arguments that are not named here are record fields."""
+
+    def __init__(self, log: Log, event: str, payload: dict[str, Any]) -> None:
+        self.log = log
+        self.event = event
+        self.payload = payload
+        self.scope = Scope(log.stream, "hook")
+        #: When the event happened. An adapter whose runtime says so may set it.
+        self.time = time.time()
+        #: Kept for the session's later events. Put no content and no raw id here.
+        self.notes: dict[str, Any] = {}
+        self._saved_notes = b"{}"
+        self._deadline = time.monotonic() + READ_BUDGET_S
+        self._ended = False
+
+    def enter(
+        self,
+        session_id: object,
+        *,
+        cwd: object = None,
+        version: object = None,
+        turn: object = None,
+        agent: object = None,
+        agent_type: object = None,
+    ) -> None:
+        """Say where the event happened, in the runtime's own ids."""
+        scope = self.scope
+        scope.enter_session(session_id, version=version)
+        scope.enter_turn(turn)
+        scope.enter_agent(agent, agent_type)
+        self._session_id = session_id
+        self._state = SessionState(self.log.store, scope.runtime, scope.session)
+        self.notes = self._state.notes()
+        self._saved_notes = self.log.codec.dumps(self.notes)
+        scope.fields.update(self.notes.get("project", {}))
+        scope.enter_project(cwd)
+        if "project" in scope.fields:
+            self.notes["project"] = {field: scope.fields[field] for field in ("project", "project_id")}
+        if turn is None:
+            scope.fields["turn"] = self.notes.get("turn")
+
+    def begin_turn(self, turn_id: object) -> None:
+        """For a runtime whose payloads name no turn: this and later events belong to `turn_id`."""
+        self.scope.enter_turn(turn_id)
+        self.notes["turn"] = self.scope.fields["turn"]
+
+    def lifecycle(
+        self, event: str, *, key: object = None, prompt: object = None, reply: object = None, **fields: object
+    ) -> None:
+        """Record an event of `scope.EVENTS`. Occurrences that can repeat differ by `key`, by default the payload."""
+        if event == "session.end":
+            self.close_calls("cancelled", every_agent=True)
+            self._ended = True
+        key = self.payload if key is None else key
+        record = self.scope.lifecycle(event, timestamp(self.time), key, native_event=self.event, **fields)
+        self._write(record, {"prompt": prompt, "reply": reply, "payload": self.payload})
+        # Not every runtime reports sessions, but all report prompts.
+        if event in ("session.start", "prompt"):
+            from lotel.core.hooks.sweep import sweep
+
+            self.log.register()
+            with self.log.guard:
+                sweep(self.log)
+
+    def link_agent(self, agent_id: object, parent_span_id: str) -> None:
+        """Say which call started a sub-agent."""
+        child = Scope(self.scope.runtime, "hook")
+        child.fields.update(self.scope.fields)
+        child.enter_agent(agent_id)
+        self.log.write(child.lifecycle("agent.start", timestamp(self.time), parent_span_id=parent_span_id))
+
+    def usage(self, request_id: object, **fields: object) -> None:
+        self.log.write(self.scope.usage(request_id, timestamp(self.time), **fields))
+
+    def start_call(self, id: str, *, arguments: object = None, **fields: object) -> None:
+        """Remember a call until `end_call` or `close_calls`. `id` is a record id, such as `scope.call_id` gives."""
+        record = self.scope.call(id, timestamp(self.time), **{"input_bytes": self.log.codec.size(arguments), **fields})
+        self.log.begin(record, {"session_id": self._session_id, "arguments": arguments})
+        with self.log.guard:
+            self._state.save_call({**record, "started": self.time})
+
+    def is_open(self, id: str) -> bool:
+        return bool(self._state.call(id))
+
+    def open_calls(self) -> list[Record]:
+        """The records so far of the calls that have started and not ended, oldest first."""
+        calls = filter(None, map(self._state.call, self._state.open_ids()))
+        return sorted(calls, key=lambda call: call["started"])
+
+    def end_call(self, id: str, *, arguments: object = None, response: object = None, **fields: object) -> None:
+        """Record a call. An outcome or duration that is not given comes from the transcript, or from its start."""
+        size = self.log.codec.size
+        known = {"input_bytes": size(arguments), "output_bytes": size(response), **fields}
+        if response is not None and not response and isinstance(response, str | list | dict):
+            known["empty"] = True
+        known = checked(known)
+        call = self._state.call(id) or self.scope.call(id, "")
+        started = call.pop("started", None)
+        if "outcome" in known:
+            call["error"] = None
+        if "duration_ms" in known:
+            call["duration_inferred"] = None
+        record = call | known | {"ts": timestamp(self.time)}
+        if started and record.get("duration_ms") is None and record["outcome"] != "denied":
+            record |= checked({"duration_ms": (self.time - started) * 1000, "duration_inferred": True})
+        self._write(record, {"arguments": arguments, "response": response})
+        self._state.drop_call(id)
+
+    def close_calls(self, outcome: str, *, every_agent: bool = False) -> None:
+        """End the open calls of this agent as `outcome`, unless the transcript has said how they ended."""
+        for call in self.open_calls():
+            if every_agent or call.get("agent") == self.scope.fields["agent"]:
+                if call["outcome"] == "unknown":
+                    call |= {"outcome": outcome, "ts": timestamp(self.time)}
+                self._write(call | {"started": None}, {})
+                self._state.drop_call(call["id"])
+
+    def follow(self, kind: type[_Transcript], path: object) -> _Transcript | None:
+        """Record what is new in a transcript. Returns it, or None if there is no such file."""
+        if not path or not isinstance(path, str):
+            return None
+        transcript = kind(self.log, path)
+        with self.log.guard:
+            try:
+                transcript.catch_up(self._deadline, self._note_results)
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+        return transcript
+
+    def finish(self) -> None:
+        if self._ended:
+            self._state.delete()
+        elif self.log.codec.dumps(self.notes) != self._saved_notes:
+            self._state.save_notes(self.notes)
+
+    def _note_results(self, records: list[Record]) -> None:
+        """Tell the open calls how a transcript says they ended, for whichever hook comes to end them."""
+        open_ids = set(self._state.open_ids())
+        for record in records:
+            if record["id"] in open_ids and record["outcome"] != "unknown" and (call := self._state.call(record["id"])):
+                self._state.save_call(call | {field: record.get(field) for field in ("ts", *_RESULT_FIELDS)})
+
+    def _write(self, record: Record, content: Content) -> None:
+        self.log.write(record, {"session_id": self._session_id, **content})

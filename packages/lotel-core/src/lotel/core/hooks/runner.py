@@ -1,0 +1,75 @@
+"""Turn one payload into records, without a word and without failing."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from lotel.core.hooks.arguments import parse
+from lotel.core.hooks.hook import Hook
+from lotel.core.log import Log
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any
+
+MAX_PAYLOAD_BYTES = 256_000_000
+
+
+def main(argv: list[str]) -> None:
+    """Handle the payload on stdin. `argv` is `RUNTIME [EVENT]` and the options of `open_log`."""
+    (runtime, *events), options = parse(argv)
+    event = events[0] if events else None
+    data = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
+    # A runtime that cannot finish writing may report a failed hook.
+    while sys.stdin.buffer.read(1 << 16):
+        pass
+    if "path" in options:
+        sys.path.append(options["path"])
+    adapter = load_adapter(runtime)
+    try:
+        log = open_log(runtime, options)
+        with log.guard:
+            if len(data) > MAX_PAYLOAD_BYTES:
+                raise OverflowError("the payload is too large")
+            if data and not data.isspace():
+                payload = log.codec.loads(data.decode("utf-8-sig", "replace"))
+                event = event_of(adapter, payload, event)
+                dispatch(log, adapter, payload, event)
+    finally:
+        if hasattr(adapter, "reply"):
+            os.write(1, adapter.reply(event))
+
+
+def load_adapter(runtime: str) -> ModuleType:
+    return __import__(f"lotel.adapters.{runtime}.hooks", fromlist=["handle"])
+
+
+def open_log(runtime: str, options: dict[str, Any]) -> Log:
+    return Log(
+        runtime,
+        options.get("dir"),
+        capture=options.get("capture", "metadata"),
+        keep=options.get("keep"),
+        principal=options.get("principal"),
+    )
+
+
+def event_of(adapter: ModuleType, payload: object, named: str | None = None) -> str | None:
+    """The event that the command line named, or else the payload."""
+    if named is None and isinstance(payload, dict):
+        named = payload.get(getattr(adapter, "EVENT_FIELD", "hook_event_name"))
+    return named if isinstance(named, str) else None
+
+
+def dispatch(log: Log, adapter: ModuleType, payload: object, event: str | None = None) -> None:
+    """Give one payload to an adapter's `handle`, if it is of an event in the adapter's `EVENTS`. Never raises."""
+    with log.guard:
+        event = event_of(adapter, payload, event)
+        if isinstance(payload, dict) and event is not None and event in adapter.EVENTS:
+            hook = Hook(log, event, payload)
+            try:
+                adapter.handle(hook)
+            finally:
+                hook.finish()

@@ -1,0 +1,154 @@
+"""Read what is new in a runtime's transcript. Hooks and `lotel import` share one cursor for each file."""
+
+from __future__ import annotations
+
+import os
+import time
+from datetime import UTC, datetime
+
+from lotel.core.files import read_state, write_state
+from lotel.core.hooks.scope import Scope, checked
+from lotel.core.hooks.state import adapter_folder
+from lotel.core.record import digest, timestamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import IO, Any
+
+    from lotel.core.log import Log
+    from lotel.core.record import Record
+
+MAX_LINE_BYTES = 256_000_000
+_BATCH_BYTES = 4_000_000
+_WRITE_RECORDS = 200
+_FINGERPRINT_BYTES = 512
+_MAX_OPEN_CALLS = 256
+_BAD_LINE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
+
+def seconds(moment: str) -> float:
+    """The Unix time of an ISO timestamp, which is UTC unless it says otherwise."""
+    parsed = datetime.fromisoformat(moment)
+    return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+
+
+def normal_timestamp(moment: str) -> str:
+    """An ISO timestamp as records spell it."""
+    unix = seconds(moment)
+    return moment if len(moment) == 24 and moment[10] == "T" and moment[19::4] == ".Z" else timestamp(unix)
+
+
+class Transcript:
+    """A subclass turns lines into records with `read`. `scope` and `memory` last from one reading to the next."""
+
+    #: For `lotel import`: the folders of the runtime's home that hold transcripts, and the endings of their names.
+    folders: tuple[str, ...] = ()
+    suffixes: tuple[str, ...] = (".jsonl",)
+    #: A line that has none of these is not parsed.
+    markers: tuple[bytes, ...] = (b"",)
+
+    def __init__(self, log: Log, path: str) -> None:
+        self.log = log
+        self.path = path
+        self.scope = Scope(log.stream, "transcript")
+        #: What `read` must remember, as JSON values. Put no content and no raw session id here.
+        self.memory: dict[str, Any] = {}
+        self.skipped_lines = 0
+
+    @staticmethod
+    def home() -> str:
+        """Where `lotel import` looks by default."""
+        raise NotImplementedError
+
+    def read(self, line: dict[str, Any]) -> Iterable[Record]:
+        """The records for one line. If it raises on a line of an unexpected shape, that line is skipped."""
+        raise NotImplementedError
+
+    def open(self) -> IO[bytes]:
+        """The transcript as JSON lines. Override it for a compressed file, or one of another format."""
+        return open(self.path, "rb", buffering=1 << 16)
+
+    def start_call(self, id: str, ts: str, **fields: object) -> None:
+        """Remember a call until `end_call`."""
+        calls = self.memory.setdefault("calls", {})
+        calls[id] = [ts, checked(fields)]
+        if len(calls) > _MAX_OPEN_CALLS:
+            del calls[next(iter(calls))]
+
+    def end_call(self, id: str, ts: str, **fields: object) -> list[Record]:
+        """The record of a started call, with an inferred duration unless one is given. Nothing for any other id."""
+        started, known = self.memory.get("calls", {}).pop(id, (None, None))
+        if started is None:
+            return []
+        if fields.get("duration_ms") is None and fields.get("outcome") != "denied" and ts >= started:
+            fields |= {"duration_ms": round((seconds(ts) - seconds(started)) * 1000), "duration_inferred": True}
+        return [self.scope.call(id, ts, **known | fields)]
+
+    def catch_up(self, deadline: float | None = None, on_records: Callable[[list[Record]], None] | None = None) -> None:
+        """Record every new line, or those reached by `deadline` on the monotonic clock. Raises OSError."""
+        if not os.path.isfile(self.path):
+            raise FileNotFoundError(2, "No such file", self.path)
+        with self.open() as file:
+            # Named for its first line, a cursor follows a file that is archived or compressed.
+            name = digest(os.path.basename(self.path).partition(".")[0], file.readline(4096))
+            cursor_path = adapter_folder(self.log.store, self.log.stream, "cursors", f"{name}.json")
+            offset = self._resume(file, cursor_path)
+            pruned_before = self.log.store.pruned_before(self.log.stream) or ""
+            while deadline is None or time.monotonic() < deadline:
+                records, length, last_line = self._read_batch(file)
+                if not length:
+                    return
+                offset += length
+                records = [record for record in records if record["ts"] >= pruned_before]
+                self._write(records)
+                if on_records:
+                    on_records(records)
+                tail = last_line[-_FINGERPRINT_BYTES:]
+                position = {"offset": offset, "tail_bytes": len(tail), "tail": digest(tail)}
+                write_state(cursor_path, position | {"scope": self.scope.fields, "memory": self.memory})
+                if length < _BATCH_BYTES:
+                    return
+
+    def _resume(self, file: IO[bytes], cursor_path: str) -> int:
+        """Go to where the last reading stopped, or to the start if the bytes before that place have changed."""
+        if cursor := read_state(cursor_path):
+            offset: int = cursor["offset"]
+            file.seek(offset - cursor["tail_bytes"])
+            if digest(file.read(cursor["tail_bytes"])) == cursor["tail"]:
+                self.scope.fields, self.memory = cursor["scope"], cursor["memory"]
+                os.utime(cursor_path)  # In use, so not for the sweep.
+                return offset
+        file.seek(0)
+        return 0
+
+    def _read_batch(self, file: IO[bytes]) -> tuple[list[Record], int, bytes]:
+        records: list[Record] = []
+        length, last_line = 0, b""
+        loads, markers = self.log.codec.loads, self.markers
+        while length < _BATCH_BYTES and (line := file.readline(MAX_LINE_BYTES)):
+            if not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES and not self._is_complete(line):
+                file.seek(-len(line), os.SEEK_CUR)
+                break
+            length += len(line)
+            last_line = line
+            for marker in markers:
+                if marker in line:
+                    try:
+                        records += self.read(loads(line))
+                    except _BAD_LINE:
+                        self.skipped_lines += not line.isspace()
+                    break
+        return records, length, last_line
+
+    def _is_complete(self, line: bytes) -> bool:
+        """A last line without a newline is still being written, unless it parses."""
+        try:
+            return isinstance(self.log.codec.loads(line), dict)
+        except _BAD_LINE:
+            return False
+
+    def _write(self, records: list[Record]) -> None:
+        """A failure is raised, so that the cursor stays and the next reading tries again."""
+        for start in range(0, len(records), _WRITE_RECORDS):
+            self.log.append(records[start : start + _WRITE_RECORDS])

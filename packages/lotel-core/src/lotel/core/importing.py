@@ -1,0 +1,67 @@
+"""Backfill the log from a runtime's transcripts."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from lotel.core import adapters
+from lotel.core.fast_codec import FAST
+from lotel.core.hooks.transcript import Transcript
+from lotel.core.log import Log
+
+# Below this, starting more processes costs more than they save.
+_PARALLEL_BYTES = 20_000_000
+
+
+@dataclass
+class Imported:
+    """What one transcript added to the log."""
+
+    path: str
+    lines: Counter[str] = field(default_factory=Counter)
+    skipped_lines: int = 0
+    failure: str | None = None
+
+
+def transcript_class(runtime: str) -> type[Transcript]:
+    kind: type[Transcript] = adapters.load(runtime, "transcripts").TRANSCRIPT
+    return kind
+
+
+def find_transcripts(runtime: str, paths: list[str]) -> dict[str, int]:
+    """The size of each transcript at or under `paths`. In a runtime's home, only its transcript folders count."""
+    kind = transcript_class(runtime)
+    found = [path for path in paths if os.path.isfile(path)]
+    for path in paths:
+        inner = [folder for name in kind.folders if os.path.isdir(folder := os.path.join(path, name))]
+        for root in inner or [path]:
+            for folder, _, names in os.walk(root):
+                found += [os.path.join(folder, name) for name in names if name.endswith(kind.suffixes)]
+    return {path: os.path.getsize(path) for path in sorted(found) if os.path.isfile(path)}
+
+
+def import_transcripts(runtime: str, sizes: dict[str, int], dir: str | None) -> Iterator[Imported]:
+    job = partial(_import_one, runtime, dir)
+    if len(sizes) < 2 or sum(sizes.values()) < _PARALLEL_BYTES:
+        yield from map(job, sizes)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(min(os.cpu_count() or 1, len(sizes), 8))
+    try:
+        yield from pool.map(job, sizes, chunksize=min(len(sizes) // 64 + 1, 16))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _import_one(runtime: str, dir: str | None, path: str) -> Imported:
+    imported = Imported(path)
+    transcript = transcript_class(runtime)(Log(runtime, dir, codec=FAST), path)
+    try:
+        transcript.catch_up(on_records=lambda records: imported.lines.update([record["kind"] for record in records]))
+    except OSError as error:
+        imported.failure = f"{error.strerror or error} ({error.filename})" if error.filename else str(error)
+    imported.skipped_lines = transcript.skipped_lines
+    return imported
