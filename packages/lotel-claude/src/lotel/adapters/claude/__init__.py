@@ -1,1 +1,7 @@
 """Record what Claude Code does."""
+
+import os
+
+
+def home() -> str:
+    return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
