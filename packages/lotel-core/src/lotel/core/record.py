@@ -21,6 +21,23 @@ MAX_TOKEN_LENGTH = 64
 # When observers disagree about a call, the earliest in this list wins.
 OUTCOMES = ("denied", "cancelled", "exception", "error", "ok", "unknown")
 
+# Fields whose text is never someone else's, and so needs no checking.
+_OUR_WORDS = frozenset(
+    (
+        "ts",
+        "kind",
+        "id",
+        "source",
+        "outcome",
+        "session",
+        "turn",
+        "agent",
+        "project_id",
+        "trace_id",
+        "span_id",
+        "parent_span_id",
+    )
+)
 _TOKEN_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.")
 
 
@@ -86,5 +103,5 @@ def complete(record: Record) -> Record:
     stored: Record = {"schema_version": SCHEMA_VERSION}
     for field, value in record.items():
         if value is not None:
-            stored[field] = label(value) if type(value) is str else value
+            stored[field] = value if field in _OUR_WORDS or type(value) is not str else label(value)
     return stored

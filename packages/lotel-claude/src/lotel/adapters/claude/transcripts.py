@@ -9,7 +9,7 @@ from lotel.adapters.claude.calls import failure, identify
 from lotel.core.files import read_state
 from lotel.core.hooks.results import named, total
 from lotel.core.hooks.transcript import Transcript, normal_timestamp
-from lotel.core.record import digest, span_id
+from lotel.core.record import span_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +37,8 @@ class ClaudeTranscript(Transcript):
         ts = normal_timestamp(line["timestamp"])
         if "session" not in self.scope.fields:
             yield from self._enter(line, ts)
-        self.scope.set(version=line.get("version"))
+        if line.get("version") != self.scope.fields.get("version"):
+            self.scope.set(version=line.get("version"))
         if kind == "user":
             yield from self._user(line, ts)
         elif kind == "attachment":
@@ -68,7 +69,7 @@ class ClaudeTranscript(Transcript):
         # Each content block has a line of its own, which repeats the request's usage. Without a stop reason, the
         # output count may be the placeholder from the start of the stream.
         request, usage = message.get("id") or request, message["usage"]
-        seen = [digest(request), usage.get("output_tokens"), stop_reason is None]
+        seen = [request, usage.get("output_tokens"), stop_reason is None]
         if seen != self.memory.get("request"):
             self.memory["request"] = seen
             yield self._usage(request, message.get("model"), usage, ts, partial=stop_reason is None)

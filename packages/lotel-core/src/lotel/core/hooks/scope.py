@@ -6,7 +6,7 @@ its `agent.start`. Everything else hangs from the innermost of the three.
 
 from __future__ import annotations
 
-from lotel.core.record import call_id, count, digest, session_key, session_trace, span_id, token
+from lotel.core.record import call_id, digest, session_key, session_trace, span_id, token
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +30,10 @@ EVENTS = {
     "model.failed": ("model", None),
 }
 _OPENS = {"session.start": "session", "prompt": "turn", "agent.start": "agent"}
+_COUNTS = frozenset(
+    [f"{part}_tokens" for part in ("input", "output", "cache_read", "cache_write", "cache_write_1h", "reasoning")]
+    + ["input_bytes", "output_bytes", "requests", "result_count"]
+)
 _NAMES = frozenset(("tool", "server", "model", "agent_type", "version", "native_event"))
 
 
@@ -39,7 +43,7 @@ def checked(fields: Record) -> Record:
     for field, value in fields.items():
         if value is None:
             continue
-        if field.endswith(("_tokens", "_bytes")):
+        if field in _COUNTS:
             if type(value) is int and 0 <= value < 2**63:
                 kept[field] = value
         elif field in _NAMES:
@@ -51,7 +55,7 @@ def checked(fields: Record) -> Record:
             if type(value) in (int, float) and 0 <= value < 2**53:
                 kept[field] = round(value, 3)
         else:
-            kept[field] = count(value) if field in ("requests", "result_count") else value
+            kept[field] = value
     return kept
 
 
