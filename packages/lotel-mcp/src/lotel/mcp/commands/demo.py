@@ -1,0 +1,43 @@
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from lotel.core.cli import main
+from lotel.core.store import Store
+
+
+@click.command("demo")
+@click.option(
+    "--dir", type=click.Path(file_okay=False), help="Keep the records in this store.  [default: a scratch one]"
+)
+@click.pass_context
+def command(context: click.Context, dir: str | None) -> None:
+    """See lotel work: record an example MCP server and print the report.
+
+    A real client calls the server over stdio. Your own store is not touched.
+    """
+    import asyncio
+
+    from lotel.mcp.demo.client import CALLS, call_server
+
+    with nullcontext(dir) if dir else TemporaryDirectory(prefix="lotel-demo-") as folder:
+        store = Store(folder)
+        os.makedirs(store.root, mode=0o700, exist_ok=True)
+        asyncio.run(call_server(store.root))
+        segments = store.segments("events", "mcp-notes")
+        if not segments:
+            raise click.ClickException(f"nothing could be written to {store.root}")
+        lines = Path(segments[-1]).read_text(encoding="utf-8").splitlines()
+        click.echo(f"\nAn MCP client made {len(CALLS)} calls to a notes server. This is all that the last one left:\n")
+        click.echo(f"{lines[-1]}\n")
+        if "stats" in main.list_commands(context):
+            main(["stats", "--dir", store.root], prog_name="lotel", standalone_mode=False)
+        else:
+            click.echo("With the package lotel-stats, `lotel stats` sums these up. The calls before it:\n")
+            click.echo("\n".join(lines[-len(CALLS) : -1]))
+    if not dir:
+        click.echo("\nThe scratch store is gone again. `lotel demo --dir DIR` keeps it.")
+    click.echo("To record a server of your own, put `lotel wrap --` in front of its command.")

@@ -1,0 +1,203 @@
+"""Turn MCP requests and their results into records. `instrument` and `wrap` both come through here."""
+
+from __future__ import annotations
+
+import os
+from time import perf_counter_ns
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from lotel.core.fast_codec import FAST
+from lotel.core.log import Log
+from lotel.core.project import identify_project
+from lotel.core.record import label, random_id, session_key, session_trace, span_id, timestamp
+from lotel.mcp.clients import Connection, member, shared_call_id, trace_parent
+from lotel.mcp.names import METHODS, UNKNOWN, Catalogue, is_identifier
+from lotel.mcp.results import LISTS, only_text, read_tool_result, read_verdict
+
+if TYPE_CHECKING:
+    from lotel.core.log import Content, Level
+    from lotel.core.record import Record
+    from lotel.core.store import StrPath
+    from lotel.mcp.results import Classify
+
+#: Protocol housekeeping. A client's probe for the newer handshake fails by design, and is no error to report.
+UNRECORDED = frozenset({"initialize", "server/discover", "ping"})
+#: The JSON-RPC error of a call that a required audit refused.
+REFUSAL_CODE = -32603
+REFUSAL_MESSAGE = "lotel refused this call because its request could not be written to the audit trail"
+
+_METHOD_NOT_FOUND = -32601
+
+
+class LogSettings(TypedDict, total=False):
+    dir: StrPath | None
+    capture: Level
+    keep: int | str | None
+    principal: str | None
+    audit_required: bool
+
+
+class Observer:
+    """Records one server. Making one checks the settings and touches no file."""
+
+    def __init__(
+        self,
+        source: str,
+        name: str,
+        *,
+        runtime: str | None = None,
+        classify: Classify | None = None,
+        **settings: Unpack[LogSettings],
+    ) -> None:
+        self.runtime = runtime
+        self.classify = classify
+        self.tools = Catalogue()
+        self.prompts = Catalogue()
+        self.fields: Record = {"source": source}
+        self.project: Record = {}
+        self._settings = settings
+        self.log = self._name(name)
+
+    def open(self, name: str, version: object) -> None:
+        """Settle the server's name, which a proxy learns only from the handshake."""
+        if name != self.fields["server"]:
+            self.log = self._name(name)
+        self.fields["version"] = version if version and isinstance(version, str) else None
+        self.log.register()
+        with self.log.guard:
+            self.project["project"], self.project["project_id"] = identify_project(os.getcwd())
+
+    def _name(self, name: str) -> Log:
+        self.fields["server"] = self.fields["service"] = name
+        return Log(f"mcp-{name}", codec=FAST, **self._settings)
+
+
+class Exchange:
+    """One request, from its arrival to its record. End it with one of `succeed`, `fail` and `end`."""
+
+    #: What the handler raised, where an SDK turns that into an ordinary reply.
+    raised: BaseException | None = None
+
+    def __init__(self, observer: Observer, connection: Connection, method: str, params: object) -> None:
+        self.observer = observer
+        self.method = method
+        self.is_tool = method == "tools/call"
+        self._spawned = connection.spawned
+        self._params: dict[str, Any] = params if isinstance(params, dict) else {}
+        meta = self._params.get("_meta")
+        if not isinstance(meta, dict):
+            meta = {}
+        self.runtime = runtime = observer.runtime or connection.runtime(meta)
+        self._session_id = connection.session_id(runtime, meta)
+        known = session_key(runtime, self._session_id) if self._session_id else None
+        self.session = known or connection.anonymous_session(runtime)
+        self._shared_id = shared_call_id(runtime, meta, known) if self.is_tool else None
+        self.id = self._shared_id or random_id()
+        trace_id, parent_span_id = trace_parent(meta)
+        self.trace_id = trace_id or (session_trace(known) if known else self.id)
+        self._parent_span_id = parent_span_id
+        self._arguments = self._params.get("arguments")
+        self._input_bytes = None
+        if self._arguments is not None:
+            sent = FAST.dumps(self._arguments)
+            self._input_bytes = len(sent)
+            if observer.log.wants_content:
+                # A copy, since a handler may change its arguments.
+                self._arguments = FAST.loads(sent)
+        self._started_ns = perf_counter_ns()
+
+    def begin(self) -> None:
+        """Call this before the server sees the request. Raises AuditUnavailableError if it must not."""
+        log = self.observer.log
+        if self.is_tool and log.wants_content:
+            log.begin(self._record({"tool": str(self._params.get("name"))}), self._content())
+            self._started_ns = perf_counter_ns()
+
+    def succeed(self, result: object, fields: Record | None = None) -> None:
+        """Record a JSON-RPC result, which may still report that the tool failed. `fields` are known better."""
+        ended_ns = perf_counter_ns()
+        body: dict[str, Any] = result if isinstance(result, dict) else {}
+        encoded = FAST.dumps(result)
+        if body.get("resultType") == "input_required":
+            # The client will ask again with the answers, and that request is the call.
+            self.is_tool, self.id = False, random_id() if self._shared_id else self.id
+            read: Record = {"outcome": "ok"}
+        elif not self.is_tool:
+            read = self._read_list(body)
+        elif "content" not in body and ("task" in body or body.get("resultType") == "task"):
+            read = {"outcome": "unknown"}
+        else:
+            read = read_tool_result(body, self._arguments)
+            if classify := self.observer.classify:
+                with self.observer.log.guard:
+                    # A copy, so that nothing it does can change the reply.
+                    read |= read_verdict(classify(str(self._params.get("name")), FAST.loads(encoded)) or {})
+        read["output_bytes"] = len(encoded)
+        if fields:
+            read |= fields
+        self._write(read, ended_ns, result, body.get("isError") is not True, only_text(body) or "")
+
+    def fail(self, error: object, fields: Record | None = None) -> None:
+        """Record a JSON-RPC error object. `fields` are known better."""
+        code = member(error, "code")
+        read = {"outcome": "error", "error": str(code) if type(code) is int and abs(code) < 2**63 else "rpc_error"}
+        complaint = "method not found" if code == _METHOD_NOT_FOUND else str(member(error, "message"))
+        self._write(read | (fields or {}), perf_counter_ns(), {"error": error}, False, complaint)
+
+    def end(self, outcome: str, error: str | None = None, output_bytes: int | None = None) -> None:
+        """Record a request that got no reply that could be read."""
+        fields = {"outcome": outcome, "error": error, "output_bytes": output_bytes}
+        self._write(fields, perf_counter_ns(), None, False, "")
+
+    def deny(self) -> None:
+        self.end("denied", "audit_unavailable")
+
+    def _read_list(self, result: dict[str, Any]) -> Record:
+        entries = result.get(LISTS.get(self.method, ""))
+        if not isinstance(entries, list):
+            return {"outcome": "ok"}
+        fields: Record = {"outcome": "ok", "result_count": len(entries), "empty": not entries}
+        last_page = not result.get("nextCursor")
+        if self.method == "tools/list":
+            fields["offered_tools"] = [label(name) for name in self.observer.tools.learn(entries, last_page=last_page)]
+        elif self.method == "prompts/list":
+            self.observer.prompts.learn(entries, last_page=last_page)
+        return fields
+
+    def _write(self, fields: Record, ended_ns: int, response: object, served: bool, complaint: str) -> None:
+        observer, method, name = self.observer, self.method, self._params.get("name")
+        if self.is_tool:
+            fields["tool"] = observer.tools.vouch(name, served=served, complaint=complaint)
+            fields.setdefault("truncated", False)
+        elif method in ("tools/call", "prompts/get"):
+            catalogue = observer.tools if method == "tools/call" else observer.prompts
+            fields["name"] = catalogue.vouch(name, served=served, complaint=complaint)
+        elif method not in METHODS and not (served and is_identifier(method)):
+            fields["method"] = UNKNOWN
+        fields["duration_ms"] = (ended_ns - self._started_ns) // 1000 / 1000
+        content = None
+        if observer.log.wants_content and method == "tools/call":
+            content = self._content()
+            content["response"] = response
+        observer.log.write(self._record(fields), content)
+
+    def _record(self, fields: Record) -> Record:
+        return {
+            "ts": timestamp(),
+            "session": self.session,
+            "kind": "tool" if self.is_tool else "request",
+            "id": self.id,
+            "runtime": self.runtime,
+            **self.observer.fields,
+            # The working folder of a server that many clients share is none of theirs.
+            **(self.observer.project if self._spawned else {}),
+            "trace_id": self.trace_id,
+            "span_id": span_id(self.id),
+            "parent_span_id": self._parent_span_id,
+            "method": self.method,
+            "input_bytes": self._input_bytes,
+            **fields,
+        }
+
+    def _content(self) -> Content:
+        return {"session_id": self._session_id, "arguments": self._arguments}

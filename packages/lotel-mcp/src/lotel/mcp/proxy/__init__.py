@@ -1,0 +1,1 @@
+"""The stdio proxy behind `lotel wrap`."""

@@ -1,0 +1,133 @@
+"""Pair the requests that pass through the proxy with their replies."""
+
+from typing import Any
+
+from lotel.core.fast_codec import FAST
+from lotel.core.log import AuditUnavailableError
+from lotel.mcp.clients import Connection, member
+from lotel.mcp.observer import REFUSAL_CODE, REFUSAL_MESSAGE, UNRECORDED, Exchange, Observer
+from lotel.mcp.proxy.outline import END_BYTES, outline
+
+_ID_TYPES = (str, int, float)
+
+
+class Conversation:
+    """One client and one server. Each direction has a thread, and whichever takes a request out records it.
+
+    The server's own requests, and the client's replies to them, have ids of their own and are left alone.
+    """
+
+    def __init__(self, observer: Observer, *, named: bool) -> None:
+        self.observer = observer
+        self._named = named
+        self._opened = False
+        self._connection = Connection(spawned=True)
+        self._pending: dict[object, Exchange] = {}
+
+    def from_client(self, body: bytes) -> tuple[Any, Any] | None:
+        """Note a message. If a required audit stops any of it, return what may go on and what to answer."""
+        try:
+            parsed = FAST.loads(body)
+        except (ValueError, RecursionError):
+            return self.unread_from_client(body[:END_BYTES], body[-END_BYTES:]) if body.strip() else None
+        if not isinstance(parsed, list):
+            return None if self._admit(parsed) else (None, _refusal(parsed) if "id" in parsed else None)
+        admitted = [self._admit(message) for message in parsed]
+        if all(admitted):
+            return None
+        passed = [message for message, ok in zip(parsed, admitted, strict=True) if ok]
+        refusals = [
+            _refusal(message) for message, ok in zip(parsed, admitted, strict=True) if not ok and "id" in message
+        ]
+        return passed, refusals
+
+    def unread_from_client(self, head: bytes, tail: bytes) -> tuple[Any, Any] | None:
+        message = outline(head, tail)
+        if not self.observer.log.audit_required:
+            self._admit(message)
+            return None
+        # A more lenient parser than ours might find a call in it.
+        if message.get("method") == "tools/call":
+            self._deny(Exchange(self.observer, self._connection, "tools/call", message.get("params")))
+        return None, _refusal(message)
+
+    def from_server(self, body: bytes) -> None:
+        try:
+            parsed = FAST.loads(body)
+        except (ValueError, RecursionError):
+            self.unread_from_server(body[:END_BYTES], body[-END_BYTES:], len(body))
+            return
+        for message in parsed if isinstance(parsed, list) else (parsed,):
+            if exchange := self._answered(message):
+                with self.observer.log.guard:
+                    if message.get("error") is None:
+                        exchange.succeed(message.get("result"))
+                    else:
+                        exchange.fail(message["error"])
+
+    def unread_from_server(self, head: bytes, tail: bytes, size: int) -> None:
+        message = outline(head, tail)
+        if exchange := self._answered(message):
+            if "error" in message:
+                exchange.fail(message["error"])
+            else:
+                exchange.end("unknown", output_bytes=size)
+
+    def close(self, outcome: str, error: str | None) -> None:
+        """Record the requests that will never be answered."""
+        for id in list(self._pending):
+            self._abandon(id, outcome, error)
+
+    def _admit(self, message: Any) -> bool:
+        method = member(message, "method")
+        if not isinstance(method, str):
+            return True
+        id, params = message.get("id"), message.get("params")
+        if method == "initialize":
+            self._connection.client_name = member(member(params, "clientInfo"), "name")
+        elif method == "notifications/cancelled":
+            self._abandon(member(params, "requestId"), "cancelled")
+        elif method not in UNRECORDED and (type(id) in _ID_TYPES or method == "tools/call"):
+            exchange = Exchange(self.observer, self._connection, method, params)
+            try:
+                exchange.begin()
+            except AuditUnavailableError:
+                self._deny(exchange)
+                return False
+            # Of two requests with one id, no reply can be told to be the first's.
+            self._abandon(id, "unknown")
+            # A call without an id gets no reply, but a lenient server runs it.
+            self._pending[id if type(id) in _ID_TYPES else exchange] = exchange
+        return True
+
+    def _answered(self, message: Any) -> Exchange | None:
+        if not isinstance(message, dict) or "method" in message or type(message.get("id")) not in _ID_TYPES:
+            return None
+        if "result" not in message and "error" not in message:
+            return None
+        exchange = self._pending.pop(message["id"], None)
+        if not self._opened:
+            result = message.get("result")
+            info = member(result, "serverInfo") or member(member(result, "_meta"), "io.modelcontextprotocol/serverInfo")
+            if info or exchange:
+                self._open(info)
+        return exchange
+
+    def _abandon(self, id: object, outcome: str, error: str | None = None) -> None:
+        if not isinstance(id, (list, dict)) and (exchange := self._pending.pop(id, None)):
+            exchange.end(outcome, error)
+
+    def _deny(self, exchange: Exchange) -> None:
+        with self.observer.log.guard:
+            exchange.deny()
+
+    def _open(self, info: object) -> None:
+        name = member(info, "name")
+        if self._named or not name or not isinstance(name, str):
+            name = self.observer.fields["server"]
+        self._opened = True
+        self.observer.open(name, member(info, "version"))
+
+
+def _refusal(request: dict[str, Any]) -> dict[str, Any]:
+    return {"jsonrpc": "2.0", "id": request.get("id"), "error": {"code": REFUSAL_CODE, "message": REFUSAL_MESSAGE}}

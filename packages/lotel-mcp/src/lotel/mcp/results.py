@@ -1,0 +1,100 @@
+"""Read a result, in its wire form, for what the record says about it."""
+
+import re
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from lotel.core.fast_codec import FAST
+from lotel.core.record import OUTCOMES, count, token
+from lotel.mcp.clients import member
+
+
+class Verdict(TypedDict, total=False):
+    """What a `classify` function may say about a tool's result. What it leaves out stays as lotel read it."""
+
+    outcome: Literal["ok", "error", "exception", "denied", "cancelled", "unknown"]
+    error: str | None
+    truncated: bool
+    empty: bool
+    result_count: int
+
+
+Classify: TypeAlias = Callable[[str, dict[str, Any]], Verdict | None]
+
+#: For each method that returns a list, the member that holds it.
+LISTS = {
+    "prompts/get": "messages",
+    "prompts/list": "prompts",
+    "resources/list": "resources",
+    "resources/read": "contents",
+    "resources/templates/list": "resourceTemplates",
+    "tools/list": "tools",
+}
+_RESULT_LISTS = ("results", "result", "items", "hits", "matches", "rows", "records", "documents", "entries")
+_ERROR_TOKEN = re.compile(r"[a-z][a-z0-9_-]{0,39}")
+_JSON_START = re.compile(r"\s*[\[{]")
+
+
+def read_tool_result(result: dict[str, Any], arguments: object) -> dict[str, Any]:
+    """`outcome`, `error`, `truncated`, `empty` and `result_count`, as far as the result shows them."""
+    text = only_text(result)
+    payload = _payload(result.get("structuredContent"), text)
+    error, truncated, found = None, False, None
+    if isinstance(payload, dict):
+        error, truncated = payload.get("error"), payload.get("truncated") is True
+        for key in _RESULT_LISTS:
+            if key in payload and isinstance(payload[key], list):
+                found = len(payload[key])
+                break
+    elif isinstance(payload, list):
+        found = len(payload)
+    if result.get("isError") is True or (error and isinstance(error, str)):
+        return {"outcome": "error", "error": _error_token(error, arguments), "truncated": truncated}
+    blank = not result.get("content") if text is None else not text or text.isspace()
+    empty = found == 0 or (blank and not payload)
+    return {"outcome": "ok", "truncated": truncated, "empty": empty, "result_count": found}
+
+
+def read_verdict(verdict: Verdict) -> dict[str, Any]:
+    """The valid parts of a server's own verdict. A slip in it must not put content in the log."""
+    fields: dict[str, Any] = {}
+    if (found := count(verdict.get("result_count"))) is not None:
+        fields |= {"result_count": found, "empty": found == 0}
+    fields |= {key: bool(verdict.get(key)) for key in ("truncated", "empty") if key in verdict}
+    if verdict.get("error"):
+        fields |= {"outcome": "error", "error": token(verdict["error"]) or "tool_error"}
+    if verdict.get("outcome") in OUTCOMES:
+        fields["outcome"] = verdict["outcome"]
+    if fields.get("outcome") == "ok":
+        fields["error"] = None
+    return fields
+
+
+def only_text(result: dict[str, Any]) -> str | None:
+    """The text of a result that has one block."""
+    content = result.get("content")
+    text = member(content[0], "text") if isinstance(content, list) and len(content) == 1 else None
+    return text if isinstance(text, str) else None
+
+
+def _payload(structured: object, text: str | None) -> object:
+    """What the tool returned, as JSON: its structured content, else its only text."""
+    # The Python SDKs wrap whatever is not an object, including JSON that the tool encoded itself.
+    if isinstance(structured, dict) and len(structured) == 1 and "result" in structured:
+        structured = structured["result"]
+    value = text if structured is None else structured
+    if isinstance(value, str) and _JSON_START.match(value):
+        try:
+            return FAST.loads(value)
+        except (ValueError, RecursionError):
+            pass
+    return structured
+
+
+def _error_token(error: object, arguments: object) -> str:
+    """A tool's own word for its failure, unless that may be a message or an echo of its input."""
+    if not isinstance(error, str) or not _ERROR_TOKEN.fullmatch(error):
+        return "tool_error"
+    values = arguments.values() if isinstance(arguments, dict) else ()
+    quotes_one = any(isinstance(value, str) and 3 < len(value) < 40 and value.lower() in error for value in values)
+    return "tool_error" if quotes_one or error.encode() in FAST.dumps(arguments).lower() else error
