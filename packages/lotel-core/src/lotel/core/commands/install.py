@@ -1,0 +1,79 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lotel.core import adapters
+from lotel.core.cli.options import recording_options
+from lotel.core.setup.cli import editing_options, print_diff, say, typed
+
+if TYPE_CHECKING:
+    from lotel.core.log import Level
+
+
+@click.command("install")
+@click.argument("runtime", required=False)
+@editing_options
+@recording_options
+def command(
+    runtime: str | None,
+    project: Path | None,
+    dry_run: bool,
+    dir: str | None,
+    capture: Level,
+    keep: int | None,
+    principal: str | None,
+) -> None:
+    """Start recording a coding agent, by adding hooks to its config.
+
+    Everything else in the config stays as it is. Run it again to change the settings. With no RUNTIME, lists the
+    agents on this machine.
+    """
+    from lotel.core import audit
+    from lotel.core.log import Log
+    from lotel.core.setup.command import Hook
+    from lotel.core.setup.installer import Installer
+
+    if runtime is None:
+        _list_runtimes()
+        return
+    installer = Installer(runtime, project)
+    setup = installer.setup
+    log = Log(runtime, dir, capture=capture, keep=keep, principal=principal)
+    hook = Hook.here(runtime, log.store, capture, keep, principal)
+    if dry_run:
+        print_diff(installer.changes(hook))
+        return
+    previous = installer.installed()
+    changes = installer.install(hook)
+    if changes:
+        scope = "project" if project else "user"
+        audit.note(log.store, "install", runtime=runtime, scope=scope, capture=capture, principal=principal)
+    log.register()
+    say(log.notice(setup.title), err=True)
+    if not changes:
+        say("Already installed; nothing changed.")
+        return
+    say(*(f"{'Created' if change.before is None else 'Updated'} {change.path}" for change in changes))
+    if project:
+        say("The hook command holds this machine's paths, so keep that file out of version control.")
+    say(setup.after_update if previous else setup.after_install)
+    if any(change.shifted for change in changes):
+        say(setup.after_shift)
+    store = ["--dir", log.store.root] if dir else []
+    if not previous and adapters.has(runtime, "transcripts"):
+        say(f"To add earlier sessions, run: {typed('import', runtime, *store)}")
+    say(f"To see that events arrive, run: {typed('status', *store)}")
+
+
+def _list_runtimes() -> None:
+    from lotel.core.setup.installer import is_present, load_setup
+
+    setups = {name: load_setup(name) for name in adapters.names() if adapters.has(name, "setup")}
+    found = [name for name, setup in setups.items() if is_present(setup)]
+    say("Found on this machine:" if found else "No coding agent was found on this machine.")
+    say(*(f"  {setups[name].title:<16} lotel install {name}" for name in found))
+    if others := [name for name in setups if name not in found]:
+        say(f"{'Also supported' if found else 'Supported'}: {', '.join(others)}")

@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import click
+
+from lotel.core.cli.options import dir_option
+from lotel.core.setup.cli import editing_options, print_diff, say
+
+
+@click.command("uninstall")
+@click.argument("runtime")
+@editing_options
+@dir_option
+def command(runtime: str, project: Path | None, dry_run: bool, dir: str | None) -> None:
+    """Stop recording a coding agent, by taking lotel's hooks out of its config.
+
+    What has been recorded stays. The store is read from the installed hooks, so --dir is rarely needed.
+    """
+    from lotel.core import audit
+    from lotel.core.setup.command import Hook
+    from lotel.core.setup.installer import Installer
+    from lotel.core.store import Store
+
+    installer = Installer(runtime, project)
+    installed = installer.installed()
+    # Even with no hook left, a plugin's other files or its entry may be.
+    hook = installed.hook if installed else Hook.here(runtime, Store(dir))
+    if dry_run:
+        print_diff(installer.changes(hook, remove=True))
+        return
+    changes = installer.uninstall(hook)
+    title, scope = installer.setup.title, "project" if project else "user"
+    say(*(f"{'Removed' if change.after is None else 'Updated'} {change.path}" for change in changes))
+    if changes:
+        audit.note(Store(hook.dir), "uninstall", runtime=runtime, scope=scope, principal=hook.principal)
+        say(f"lotel's hooks are out of {title}'s {scope} config. The records stay in {hook.dir}")
+    else:
+        say(f"lotel is not installed for {title} in {scope} scope; nothing changed.")
+    if any(change.shifted for change in changes):
+        say(installer.setup.after_shift)

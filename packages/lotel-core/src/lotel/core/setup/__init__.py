@@ -1,0 +1,49 @@
+"""What an adapter's `setup.py` declares, so that `lotel install`, `uninstall` and `status` can serve its runtime."""
+
+from typing import TYPE_CHECKING
+
+from lotel.core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from lotel.core.setup.command import Hook
+    from lotel.core.setup.json_text import JSON, JSON5, JSON_WITH_COMMENTS
+    from lotel.core.setup.model import (
+        Append,
+        Config,
+        Format,
+        Installation,
+        KeyPath,
+        Plugin,
+        Problem,
+        Require,
+        Set,
+        Setup,
+        SetupError,
+        lookup,
+    )
+    from lotel.core.setup.text_file import read_config
+
+__all__ = [
+    "JSON",
+    "JSON5",
+    "JSON_WITH_COMMENTS",
+    "Append",
+    "Config",
+    "Format",
+    "Hook",
+    "Installation",
+    "KeyPath",
+    "Plugin",
+    "Problem",
+    "Require",
+    "Set",
+    "Setup",
+    "SetupError",
+    "lookup",
+    "read_config",
+]
+
+_MODULES = {"Hook": "command", "read_config": "text_file"} | dict.fromkeys(
+    ("JSON", "JSON5", "JSON_WITH_COMMENTS"), "json_text"
+)
+__getattr__ = lazy_exports(__name__, dict.fromkeys(__all__, "model") | _MODULES)

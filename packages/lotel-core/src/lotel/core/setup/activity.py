@@ -1,0 +1,56 @@
+"""When a stream last saw something happen, found from the end of its files whatever their size."""
+
+import os
+from datetime import datetime
+
+from lotel.core.fast_codec import FAST
+from lotel.core.files import read_at
+from lotel.core.store import Store
+
+# How much imported history is searched for a live event.
+MAX_SEARCH_BYTES = 256_000_000
+_TAIL_BYTES = 64_000
+
+
+def size_on_disk(store: Store, *parts: str) -> int:
+    total = 0
+    for folder, _, names in os.walk(store.path(*parts)):
+        for name in names:
+            try:
+                total += os.path.getsize(os.path.join(folder, name))
+            except OSError:
+                continue  # State comes and goes while agents run.
+    return total
+
+
+def last_event(store: Store, stream: str, source: str = "") -> str | None:
+    """The `ts` of the last record written, or of the last from one source."""
+    marker = f'"source":"{source}'.encode()
+    budget = MAX_SEARCH_BYTES
+    for path in reversed(store.segments("events", stream)):
+        try:
+            with open(path, "rb") as file:
+                size = os.fstat(file.fileno()).st_size
+                for length in (min(size, _TAIL_BYTES), min(size, budget)):
+                    if ts := _last_time(read_at(file.fileno(), length, size - length), marker):
+                        return ts
+        except FileNotFoundError:
+            continue
+        budget -= size
+        if budget <= 0:
+            break
+    return None
+
+
+def _last_time(lines: bytes, marker: bytes) -> str | None:
+    end = len(lines)
+    while (found := lines.rfind(marker, 0, end)) >= 0:
+        start = lines.rfind(b"\n", 0, found) + 1
+        try:
+            ts: str = FAST.loads(lines[start:end].partition(b"\n")[0])["ts"]
+            if datetime.fromisoformat(ts).tzinfo:
+                return ts
+        except (ValueError, TypeError, KeyError, RecursionError):
+            pass  # A torn line.
+        end = start
+    return None

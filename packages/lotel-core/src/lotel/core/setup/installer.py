@@ -1,0 +1,141 @@
+"""Work out what installing or uninstalling changes, and then change it. Nothing is written until all of it is known."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from lotel.core import adapters
+from lotel.core.setup.command import Hook, find_hooks
+from lotel.core.setup.edits import Editor
+from lotel.core.setup.json_text import JSON
+from lotel.core.setup.model import Change, Config, Installation, Plugin, Setup, SetupError
+from lotel.core.setup.receipt import Receipt
+from lotel.core.setup.text_file import BOM, blaming, read_config, read_text, replace_text
+from lotel.core.store import Store
+
+
+def load_setup(runtime: str) -> Setup:
+    adapters.require(runtime)
+    setup: Setup = adapters.load(runtime, "setup").SETUP
+    return setup
+
+
+def is_present(setup: Setup) -> bool:
+    """Whether the runtime seems to be on this machine."""
+    return os.path.isdir(setup.home()) or shutil.which(setup.program) is not None
+
+
+class Installer:
+    """One runtime in one scope: a project's folder, or the user's when that is None."""
+
+    def __init__(self, runtime: str, project: Path | None = None) -> None:
+        self.runtime = runtime
+        self.setup = load_setup(runtime)
+        self.project = project
+        if project and not self.setup.project_scope:
+            raise SetupError(f"{self.setup.title} has no project scope; leave out --scope.")
+
+    def installed(self) -> Installation | None:
+        targets = self.setup.plan(Hook.here(self.runtime, Store()), self.project)
+        configs = [target for target in targets if isinstance(target, Config)]
+        values = [read_config(config.path, config.format.load) for config in configs]
+        for plugin in (target for target in targets if isinstance(target, Plugin)):
+            values += [read_config(plugin.folder / name, JSON.load) for name in plugin.files if name.endswith(".json")]
+        with blaming(configs[0].path):
+            found = list(find_hooks(values, self.runtime))
+        if not found:
+            return None
+        handlers = [path[1:] for path, _ in found if path[0] == 0]
+        return Installation(self.project, configs[0].path, values[0], handlers, found[0][1])
+
+    def changes(self, hook: Hook, *, remove: bool = False) -> list[Change]:
+        """The files that installing `hook`, or removing it, would change."""
+        return [change for change, _ in self._plan(hook, remove) if change.before != change.after]
+
+    def install(self, hook: Hook) -> list[Change]:
+        previous = self.installed()
+        store = Store(hook.dir)
+        plan = list(self._plan(hook, remove=False))
+        _check_writable([change for change, _ in plan])
+        for change, config in plan:
+            old = Receipt(Store(previous.hook.dir) if previous else store, self.runtime, change.path)
+            folders = _missing_folders(change.path) if change.before is None else old.folders
+            original = self._undo(config, change.before, old).after if config else None
+            stripped = self._edit(config, change.after, remove=True).after if config else None
+            old.discard()
+            Receipt(store, self.runtime, change.path).save(stripped or "", original, folders)
+            _write(change)
+        return [change for change, _ in plan if change.before != change.after]
+
+    def uninstall(self, hook: Hook) -> list[Change]:
+        changes = [change for change, _ in self._plan(hook, remove=True)]
+        _check_writable(changes)
+        for change in reversed(changes):
+            receipt = Receipt(Store(hook.dir), self.runtime, change.path)
+            target = Path(os.path.realpath(change.path))
+            _write(change)
+            with suppress(OSError):
+                for folder in target.parents[: receipt.folders]:
+                    folder.rmdir()
+            receipt.discard()
+        for plugin in self.setup.plan(hook, self.project):
+            if isinstance(plugin, Plugin):
+                with suppress(OSError):
+                    plugin.folder.rmdir()
+        return [change for change in changes if change.before != change.after]
+
+    def _plan(self, hook: Hook, remove: bool) -> Iterator[tuple[Change, Config | None]]:
+        # A plugin's files come first, so that no config ever names a plugin that is not there.
+        for target in sorted(self.setup.plan(hook, self.project), key=lambda target: isinstance(target, Config)):
+            if isinstance(target, Plugin):
+                for name, text in target.files.items():
+                    path = target.folder / name
+                    yield Change(path, read_text(path), None if remove else text), None
+            elif remove:
+                receipt = Receipt(Store(hook.dir), self.runtime, target.path)
+                yield self._undo(target, read_text(target.path), receipt), target
+            else:
+                yield self._edit(target, read_text(target.path), remove=False), target
+
+    def _edit(self, config: Config, before: str | None, *, remove: bool) -> Change:
+        text = before or ""
+        with blaming(config.path):
+            editor = Editor(config, self.runtime, text.removeprefix(BOM))
+            if remove:
+                editor.uninstall()
+            else:
+                editor.install()
+        return Change(config.path, before, BOM * text.startswith(BOM) + editor.text, editor.shifted)
+
+    def _undo(self, config: Config, before: str | None, receipt: Receipt) -> Change:
+        change = self._edit(config, before, remove=True)
+        if before is None or change.after in (before, None):
+            return Change(config.path, before, before)
+        return Change(config.path, before, receipt.restore(change.after or ""), change.shifted)
+
+
+def _missing_folders(path: Path) -> int:
+    return sum(not folder.exists() for folder in Path(os.path.realpath(path)).parents)
+
+
+def _check_writable(changes: list[Change]) -> None:
+    for change in changes:
+        # Replacing a file needs no permission on the file itself, but read-only is the user's word.
+        if change.before not in (None, change.after) and not os.access(change.path, os.W_OK):
+            raise SetupError(f"{change.path}: it is read-only; --dry-run shows the change to make by hand")
+
+
+def _write(change: Change) -> None:
+    if change.before == change.after:
+        return
+    if read_text(change.path) != change.before:
+        raise SetupError(f"{change.path}: another program changed it just now; try again")
+    with blaming(change.path):
+        if change.after is not None:
+            replace_text(change.path, change.after)
+            return
+        os.unlink(os.path.realpath(change.path))
+        if change.path.suffix == ".py":
+            shutil.rmtree(change.path.parent / "__pycache__", ignore_errors=True)

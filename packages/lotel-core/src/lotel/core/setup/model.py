@@ -1,0 +1,141 @@
+"""The terms in which an adapter says where its hooks go."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import click
+
+from lotel.core.cli.output import harmless
+
+if TYPE_CHECKING:
+    from lotel.core.setup.command import Hook
+
+KeyPath: TypeAlias = tuple[str | int, ...]
+
+
+class SetupError(click.ClickException):
+    """Why a config was left alone."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(harmless(message))
+
+
+class Format(Protocol):
+    """A config syntax. Each edit changes as little text as it can, and is checked by loading the result."""
+
+    def load(self, text: str) -> Any:
+        """Plain dicts, lists and scalars; `{}` for a blank text. Raises ValueError with the line and the reason."""
+
+    def put(self, text: str, path: KeyPath, value: object) -> str:
+        """Replace the value at `path`, or add it as the last member of its parent, which exists."""
+
+    def delete(self, text: str, path: KeyPath) -> str:
+        """Remove the member at `path`. An empty container may be left, for the sake of comments inside it."""
+
+
+@dataclass(frozen=True)
+class Append:
+    """One item at the end of the list at `path`. It is known again by the hook command in it, else by equality."""
+
+    path: KeyPath
+    item: object
+    # For an allow-list, which would shut out everything else if we started it.
+    only_if_in_use: bool = False
+
+
+@dataclass(frozen=True)
+class Set:
+    """A key that is lotel's alone. Uninstalling removes it."""
+
+    path: KeyPath
+    value: object
+
+
+@dataclass(frozen=True)
+class Require:
+    """A key that the runtime needs. It is added if missing, and stays if the user has since built on the file."""
+
+    path: KeyPath
+    value: object
+
+
+@dataclass(frozen=True)
+class Config:
+    """A file of the user's, and what we add to it."""
+
+    path: Path
+    format: Format
+    edits: Sequence[Append | Set | Require]
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A folder that is lotel's alone: file names and their text.
+
+    Unless a config holds the hook command, put `{"command": hook.argv()}` in a `.json` file here, for `status`.
+    """
+
+    folder: Path
+    files: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Change:
+    """One file. None stands for no file."""
+
+    path: Path
+    before: str | None
+    after: str | None
+    shifted: bool = False
+
+
+@dataclass(frozen=True)
+class Problem:
+    what: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Installation:
+    """lotel's hooks as they stand in one scope."""
+
+    # None in user scope.
+    project: Path | None
+    # The first config of the plan, what it holds, and where our handlers are in it.
+    path: Path
+    config: Mapping[str, Any]
+    handlers: Sequence[KeyPath]
+    hook: Hook
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What an adapter's `setup.py` exports as `SETUP`."""
+
+    title: str
+    # Either of these shows that the runtime is on this machine.
+    program: str
+    home: Callable[[], str]
+    # The files for a project's folder, or for user scope when that is None.
+    plan: Callable[[Hook, Path | None], Sequence[Config | Plugin]]
+    project_scope: bool = True
+    # What the user still has to do: after a first install, after our entries changed, and after others' moved up.
+    after_install: str = ""
+    after_update: str = ""
+    after_shift: str = ""
+    # What keeps installed hooks from running, such as a switch or missing trust. It may raise SetupError.
+    check: Callable[[Installation], Iterable[Problem]] | None = None
+
+
+def lookup(value: Any, *path: str | int, default: Any = None) -> Any:
+    """What is at `path` in loaded config, whatever shape the user gave it."""
+    for key in path:
+        in_list = isinstance(value, list) and isinstance(key, int) and key < len(value)
+        if not (in_list or (isinstance(value, Mapping) and key in value)):
+            return default
+        value = value[key]
+    return value

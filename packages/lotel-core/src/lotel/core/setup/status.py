@@ -1,0 +1,176 @@
+"""What is installed, whether events arrive, and what is wrong. Reading it changes nothing."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from lotel.core import adapters
+from lotel.core.guard import last_error
+from lotel.core.log import registered_level
+from lotel.core.record import timestamp
+from lotel.core.setup.activity import last_event, size_on_disk
+from lotel.core.setup.cli import typed
+from lotel.core.setup.installer import Installer, is_present, load_setup
+from lotel.core.setup.model import Installation, Problem, SetupError
+from lotel.core.store import Store
+
+ACTIVE_S = 60
+# An internal error is shown for this long, or until recording has worked again if that is later.
+_ERROR_SHOWN_S = 7 * 86_400
+_MIN_FREE_BYTES = 1_000_000
+
+State: TypeAlias = Literal["not_observed", "active", "idle"]
+
+
+@dataclass(frozen=True)
+class StreamStatus:
+    name: str
+    state: State
+    last_event: str | None
+    capture: str | None
+    size_bytes: int
+    problems: list[Problem]
+
+
+@dataclass(frozen=True)
+class ScopeStatus:
+    scope: Literal["user", "project"]
+    config: str
+    dir: str
+    capture: str
+
+
+@dataclass(frozen=True)
+class RuntimeStatus(StreamStatus):
+    title: str
+    # Whether the agent itself is on this machine, and whether our hooks are in its config.
+    found: bool
+    installed: bool
+    scopes: list[ScopeStatus]
+
+
+@dataclass(frozen=True)
+class Status:
+    """`dataclasses.asdict` of this is what `lotel status --json` prints."""
+
+    path: str
+    size_bytes: int
+    problems: list[Problem]
+    runtimes: list[RuntimeStatus]
+    # Every other writer: MCP servers and applications.
+    streams: list[StreamStatus]
+
+
+def status(dir: str | os.PathLike[str] | None = None) -> Status:
+    """The state of a store, and of the hooks in user scope and in the current project."""
+    store = Store(dir)
+    runtimes = [name for name in adapters.names() if adapters.has(name, "setup")]
+    # A writer may have started, or failed, without having recorded anything.
+    noted = {path.stem for area in ("streams", "errors") for path in Path(store.path("state", area)).glob("*.json")}
+    others = sorted({*store.streams(), *noted} - {*runtimes})
+    return Status(
+        store.root,
+        size_on_disk(store),
+        list(_write_problems(store.root)),
+        [_runtime_status(store, name) for name in runtimes],
+        [_stream_status(store, name) for name in others],
+    )
+
+
+def _stream_status(store: Store, name: str, source: str = "") -> StreamStatus:
+    problems: list[Problem] = []
+    try:
+        last = last_event(store, name, source)
+    except OSError as error:
+        last = None
+        problems.append(Problem(f"{error.filename} cannot be read: {error.strerror}.", "Check its owner and mode."))
+    if os.path.isdir(folder := store.path("events", name)):
+        problems += _write_problems(folder, *store.segments("events", name)[-1:])
+    failure = last_error(store, name)
+    if str(failure.get("ts", "")) > min(last or "", timestamp(time.time() - _ERROR_SHOWN_S)):
+        problems.append(
+            Problem(
+                f"Recording last failed at {failure['ts']}: {failure.get('error')} in {failure.get('where')}.",
+                "Events from then may be missing. Unless the disk was the cause, please report this line.",
+            )
+        )
+    state: State = "not_observed"
+    if last:
+        state = "active" if time.time() - datetime.fromisoformat(last).timestamp() <= ACTIVE_S else "idle"
+    size = size_on_disk(store, "events", name) + size_on_disk(store, "previews", name)
+    return StreamStatus(name, state, last, registered_level(store, name), size, problems)
+
+
+def _runtime_status(store: Store, runtime: str) -> RuntimeStatus:
+    setup = load_setup(runtime)
+    # Imported history does not show that hooks fire.
+    stream = _stream_status(store, runtime, "hook")
+    scopes: dict[str, ScopeStatus] = {}
+    problems: list[Problem] = []
+    for project in (None, *(_project_folders() if setup.project_scope else ())):
+        installer = Installer(runtime, project)
+        try:
+            # In the home folder, the project's config may be the user's.
+            if (found := installer.installed()) and (key := os.path.realpath(found.path)) not in scopes:
+                scope: Literal["user", "project"] = "project" if project else "user"
+                scopes[key] = ScopeStatus(scope, str(found.path), found.hook.dir, found.hook.capture)
+                problems += _hook_problems(installer, found, store)
+                problems += setup.check(found) if setup.check else ()
+        except SetupError as error:
+            problems.append(Problem(f"{error.message}.", f"Fix that file; {setup.title} may be ignoring it too."))
+    here = [scope for scope in scopes.values() if _same(scope.dir, store.root)]
+    if len(here) > 1:
+        remedy = f"Run `lotel uninstall {runtime}`, with or without `--scope project`."
+        problems.append(Problem("The hooks are installed in two scopes, and may run twice.", remedy))
+    capture = (here or list(scopes.values()))[-1].capture if scopes else None
+    return RuntimeStatus(
+        **vars(replace(stream, capture=capture, problems=list(dict.fromkeys(problems + stream.problems)))),
+        title=setup.title,
+        found=is_present(setup),
+        installed=bool(scopes),
+        scopes=list(scopes.values()),
+    )
+
+
+def _project_folders() -> list[Path]:
+    """The current folder, and those above it in the same repository."""
+    folders = [Path.cwd(), *Path.cwd().parents]
+    root = next((depth for depth, folder in enumerate(folders) if os.path.exists(folder / ".git")), 0)
+    return folders[root::-1]
+
+
+def _hook_problems(installer: Installer, installation: Installation, store: Store) -> Iterator[Problem]:
+    hook, project = installation.hook, installation.project
+    command = typed("install", hook.runtime, *(["--scope", "project"] if project else []), *hook.options)
+    reinstall = f"Run `{command}`{f' in {project}' if project else ''}."
+    if not os.access(hook.python, os.X_OK):
+        yield Problem(f"The hooks record nothing, since their interpreter {hook.python} is gone.", reinstall)
+    elif gone := [path for path in (hook.launcher, hook.path) if path and not os.path.exists(path)]:
+        yield Problem(f"The hooks record nothing, since {gone[0]} is gone.", reinstall)
+    elif changes := installer.changes(hook):
+        yield Problem(f"lotel's entries in {changes[0].path} are incomplete, edited or out of date.", reinstall)
+    if not _same(hook.dir, store.root):
+        yield Problem(
+            f"The hooks in {installation.path} record to another store, {hook.dir}.",
+            f"Run `{typed('status', '--dir', hook.dir)}`, and give other commands that --dir too.",
+        )
+        yield from _write_problems(hook.dir)
+
+
+def _same(one: str, other: str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _write_problems(folder: str, *files: str) -> Iterator[Problem]:
+    existing = next(path for path in (Path(folder), *Path(folder).parents) if os.path.exists(path))
+    locked = [path for path in (str(existing), *files) if not os.access(path, os.W_OK)]
+    if locked or not existing.is_dir():
+        blocker = locked[0] if locked else existing
+        yield Problem(f"Nothing can be written to {folder}.", f"Make {blocker} writable, or record to another --dir.")
+    elif not files and shutil.disk_usage(existing).free < _MIN_FREE_BYTES:
+        yield Problem(f"The disk that holds {folder} is full.", "Free some space; `lotel prune` deletes old records.")

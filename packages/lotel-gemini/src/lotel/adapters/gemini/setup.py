@@ -1,0 +1,62 @@
+"""Where Gemini CLI keeps its hooks, and what keeps them from running. Trust is only ever read."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from lotel.adapters.gemini import home
+from lotel.adapters.gemini.hooks import EVENTS
+from lotel.core.setup import JSON_WITH_COMMENTS, Append, Config, Hook, Installation, Problem, Setup, lookup, read_config
+
+_NAME = "lotel"
+_TRUST = "Start `gemini` there and trust the folder when it asks."
+
+
+def _settings_path(project: Path | None) -> Path:
+    return (project / ".gemini" if project else Path(home())) / "settings.json"
+
+
+def _plan(hook: Hook, project: Path | None) -> list[Config]:
+    handler = {"type": "command", "name": _NAME, "command": hook.shell(), "timeout": 10_000}
+    edits = [Append(("hooks", event), {"hooks": [handler]}) for event in EVENTS]
+    return [Config(_settings_path(project), JSON_WITH_COMMENTS, edits)]
+
+
+def _check(installation: Installation) -> Iterator[Problem]:
+    folder = installation.project or Path.cwd()
+    user = read_config(_settings_path(None), JSON_WITH_COMMENTS.load)
+    layers = {path: read_config(path, JSON_WITH_COMMENTS.load) for path in map(_settings_path, (folder, None))}
+    switches = {path: lookup(settings, "hooksConfig", "enabled") for path, settings in layers.items()}
+    # The project's setting goes before the user's.
+    if (path := next((path for path, on in switches.items() if on is not None), None)) and not switches[path]:
+        yield Problem(f"Hooks are switched off by hooksConfig.enabled in {path}.", "Remove that setting.")
+    for path, settings in layers.items():
+        disabled = lookup(settings, "hooksConfig", "disabled")
+        if isinstance(disabled, list) and _NAME in disabled:
+            yield Problem(f"{_NAME} is listed in hooksConfig.disabled in {path}.", "Remove it from that list.")
+    if lookup(user, "security", "folderTrust", "enabled") is not False and not _trusted(folder, installation.project):
+        yield Problem(f"Gemini CLI runs no hooks in {folder}, which it does not trust.", _TRUST)
+
+
+def _trusted(folder: Path, project: Path | None) -> bool:
+    if os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+        return True
+    path = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or os.path.join(home(), "trustedFolders.json")
+    rules = read_config(Path(path), JSON_WITH_COMMENTS.load)
+    rules = rules if isinstance(rules, dict) else {}
+    # The longest rule that covers the folder decides.
+    for name, level in sorted(rules.items(), key=lambda rule: -len(rule[0])):
+        if folder.is_relative_to(Path(name).parent if level == "TRUST_PARENT" else name):
+            return bool(level != "DO_NOT_TRUST")
+    # For user scope, a folder that Gemini CLI has never asked about is probably not where the user runs it.
+    return not project and any(level != "DO_NOT_TRUST" for level in rules.values())
+
+
+SETUP = Setup(
+    title="Gemini CLI",
+    program="gemini",
+    home=home,
+    plan=_plan,
+    after_install="Gemini CLI runs hooks only in folders that you trust. It asks when it first starts in one.",
+    check=_check,
+)
