@@ -51,3 +51,10 @@ def bench(session: nox.Session) -> None:
     # Not editable: start-up is timed as users install it.
     session.install("--reinstall-package", "lotel", ".", *nox.project.dependency_groups(PROJECT, "test", "bench"))
     session.run("python", "tests/bench", *session.posargs)
+
+
+@nox.session(default=False)
+def live(session: nox.Session) -> None:
+    """The real agents against a mock model. Needs Linux and npm. Name runtimes after `--` to run only those."""
+    session.install("--reinstall-package", "lotel", ".", *nox.project.dependency_groups(PROJECT, "test"))
+    session.run("python", "tests/live", session.cache_dir / "live", *session.posargs)
