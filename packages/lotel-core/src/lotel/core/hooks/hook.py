@@ -10,6 +10,7 @@ from lotel.core.record import timestamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, TypeVar
 
     from lotel.core.hooks.transcript import Transcript
@@ -141,7 +142,7 @@ class Hook:
                 self._write(call | {"started": None}, {})
                 self._state.drop_call(call["id"])
 
-    def follow(self, kind: type[_Transcript], path: object) -> _Transcript | None:
+    def follow(self, kind: Callable[[Log, str], _Transcript], path: object) -> _Transcript | None:
         """Record what is new in a transcript. Returns it, or None if there is no such file."""
         if not path or not isinstance(path, str):
             return None

@@ -65,6 +65,10 @@ class Transcript:
         """The records for one line. If it raises on a line of an unexpected shape, that line is skipped."""
         raise NotImplementedError
 
+    def name(self) -> str:
+        """What tells this transcript from another with the same first line, wherever it is moved."""
+        return os.path.basename(self.path).partition(".")[0]
+
     def open(self) -> IO[bytes]:
         """The transcript as JSON lines. Override it for a compressed file, or one of another format."""
         return open(self.path, "rb", buffering=1 << 16)
@@ -91,7 +95,7 @@ class Transcript:
             raise FileNotFoundError(2, "No such file", self.path)
         with self.open() as file:
             # Named for its first line, a cursor follows a file that is archived or compressed.
-            name = digest(os.path.basename(self.path).partition(".")[0], file.readline(4096))
+            name = digest(self.name(), file.readline(4096))
             cursor_path = adapter_folder(self.log.store, self.log.stream, "cursors", f"{name}.json")
             offset = self._resume(file, cursor_path)
             pruned_before = self.log.store.pruned_before(self.log.stream) or ""
