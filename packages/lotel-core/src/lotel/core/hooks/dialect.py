@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lotel.core.hooks.hook import Hook
@@ -21,6 +23,13 @@ _LIFECYCLE = {
     "Notification": "notification",
 }
 _OPEN_CALLS_END_AS = {"turn.end": "unknown", "turn.failed": "unknown", "agent.end": "unknown", "interrupt": "cancelled"}
+
+
+def occurrence(hook: Hook) -> object:
+    """A key for an event. Two compactions in one turn send the same payload, but the transcript grows between them."""
+    path = hook.payload.get("transcript_path")
+    position = os.path.getsize(path) if isinstance(path, str) and os.path.isfile(path) else None
+    return position, None if hook.event.startswith("Session") else hook.payload
 
 
 def record_lifecycle(hook: Hook, key: object = None, **fields: object) -> None:

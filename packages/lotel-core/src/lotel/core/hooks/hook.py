@@ -91,9 +91,7 @@ class Hook:
 
     def link_agent(self, agent_id: object, parent_span_id: str) -> None:
         """Say which call started a sub-agent."""
-        child = Scope(self.scope.runtime, "hook")
-        child.fields.update(self.scope.fields)
-        child.enter_agent(agent_id)
+        child = self.scope.within_agent(agent_id)
         self.log.write(child.lifecycle("agent.start", timestamp(self.time), parent_span_id=parent_span_id))
 
     def usage(self, request_id: object, **fields: object) -> None:
@@ -149,7 +147,7 @@ class Hook:
         transcript = kind(self.log, path)
         with self.log.guard:
             try:
-                transcript.catch_up(self._deadline, self._note_results)
+                transcript.catch_up(self._deadline, lambda records: self._note_results(records, transcript.corrects))
             except (FileNotFoundError, NotADirectoryError):
                 return None
         return transcript
@@ -160,12 +158,12 @@ class Hook:
         elif self.log.codec.dumps(self.notes) != self._saved_notes:
             self._state.save_notes(self.notes)
 
-    def _note_results(self, records: list[Record]) -> None:
+    def _note_results(self, records: list[Record], more: tuple[str, ...]) -> None:
         """Tell the open calls how a transcript says they ended, for whichever hook comes to end them."""
         open_ids = set(self._state.open_ids())
         for record in records:
             if record["id"] in open_ids and record["outcome"] != "unknown" and (call := self._state.call(record["id"])):
-                self._state.save_call(call | {field: record.get(field) for field in ("ts", *_RESULT_FIELDS)})
+                self._state.save_call(call | {field: record.get(field) for field in ("ts", *_RESULT_FIELDS, *more)})
 
     def _write(self, record: Record, content: Content) -> None:
         self.log.write(record, {"session_id": self._session_id, **content})

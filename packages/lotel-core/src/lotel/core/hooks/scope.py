@@ -96,6 +96,13 @@ class Scope:
         self.fields["agent"] = self._key("agent", agent_id)
         self.fields["agent_type"] = checked({"agent_type": agent_type}).get("agent_type")
 
+    def within_agent(self, agent_id: object, agent_type: object = None) -> Scope:
+        """The scope of a sub-agent that was started from here."""
+        child = Scope(self.runtime, self.fields["source"])
+        child.fields.update(self.fields)
+        child.enter_agent(agent_id, agent_type)
+        return child
+
     def call_id(self, native_id: object) -> str:
         """The record id for a call whose native id is unique within its session."""
         return call_id(self.runtime, native_id, self.session)

@@ -47,6 +47,8 @@ class Transcript:
     suffixes: tuple[str, ...] = (".jsonl",)
     #: A line that has none of these is not parsed.
     markers: tuple[bytes, ...] = (b"",)
+    #: What it knows of a call better than a hook does, besides how the call ended.
+    corrects: tuple[str, ...] = ()
 
     def __init__(self, log: Log, path: str) -> None:
         self.log = log
@@ -88,6 +90,11 @@ class Transcript:
         if fields.get("duration_ms") is None and fields.get("outcome") != "denied" and ts >= started:
             fields |= {"duration_ms": round((seconds(ts) - seconds(started)) * 1000), "duration_inferred": True}
         return [self.scope.call(id, ts, **known | fields)]
+
+    def drop_call(self, id: str, ts: str, **fields: object) -> list[Record]:
+        """Like `end_call`, for a call whose end was not seen, and so has no duration."""
+        started, known = self.memory.get("calls", {}).pop(id, (None, None))
+        return [] if started is None else [self.scope.call(id, ts, **known | fields)]
 
     def catch_up(self, deadline: float | None = None, on_records: Callable[[list[Record]], None] | None = None) -> None:
         """Record every new line, or those reached by `deadline` on the monotonic clock. Raises OSError."""

@@ -1,0 +1,36 @@
+"""What hooks and rollouts both say about a call or a model request."""
+
+from __future__ import annotations
+
+from lotel.core.hooks.results import named
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from lotel.core.record import Record
+
+# Hooks have this one name for every way of running a command.
+SHELL = "Bash"
+_SHELLS = ("exec_command", "shell", "shell_command", "local_shell")
+# Hooks join a built-in namespace to a tool's name with nothing between them.
+_NAMESPACES = ("collaboration", "multi_agent_v1", "clock")
+
+
+def names(tool_name: object) -> Record:
+    """`tool` and `server` for a name as hooks spell it."""
+    if isinstance(tool_name, str):
+        namespace = next(filter(tool_name.startswith, _NAMESPACES), "")
+        tool_name = SHELL if tool_name in _SHELLS else tool_name.removeprefix(namespace)
+    return named(tool_name)
+
+
+def tokens(usage: dict[str, Any]) -> Record:
+    """Codex counts as records do: input includes the cache, and output includes reasoning."""
+    return {
+        "input_tokens": usage.get("input_tokens"),
+        "output_tokens": usage.get("output_tokens"),
+        "cache_read_tokens": usage.get("cached_input_tokens"),
+        "cache_write_tokens": usage.get("cache_write_input_tokens"),
+        "reasoning_tokens": usage.get("reasoning_output_tokens"),
+    }
