@@ -36,6 +36,17 @@ def tests(session: nox.Session) -> None:
     session.run("pytest", "-q", "-n", "auto", *session.posargs)
 
 
+@nox.session
+@nox.parametrize("sdk", [nox.param("mcp<2", id="mcp1"), nox.param("fastmcp", id="fastmcp")])
+def mcp(session: nox.Session, sdk: str) -> None:
+    """In-process recording on the SDKs beside mcp 2.x, which `tests` covers."""
+    install(session, "test", extra=(sdk,))
+    folder = "packages/lotel-mcp/tests"
+    session.run(
+        "pytest", "-q", "-n", "auto", f"{folder}/test_instrument.py", f"{folder}/test_demo.py", *session.posargs
+    )
+
+
 @nox.session(default=False)
 def build(session: nox.Session) -> None:
     """One wheel a package, in dist/."""

@@ -66,6 +66,8 @@ class SpanClaims:
     def __init__(self) -> None:
         #: Gives the trace id and span id of the current span, if an MCP server opened it. Set by the first exporter.
         self.find_span: Callable[[], tuple[int, int] | None] | None = None
+        #: The tracers whose every MCP server span is claimed.
+        self.tracers: list[str] = []
         self.by_span: Recent[Ancestor | None] = Recent()
         self.by_trace: Recent[Ancestor] = Recent()
 

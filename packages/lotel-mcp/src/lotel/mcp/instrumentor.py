@@ -86,7 +86,7 @@ class McpInstrumentor:
                 attachment.detach()
 
         self.uninstrument()
-        _sdk.on_connection(found, self._undo)
+        _sdk.on_use(found, self._undo)
         self._undo.callback(detach_all)
         _announce(notice)
 

@@ -9,7 +9,7 @@ from lotel.mcp.observer import Exchange
 
 _SDKS = ("mcp", "mcp_types", "fastmcp")
 # These raise for whoever called them: the SDK checking arguments, or a tool checking its own data.
-_VALIDATORS = ("pydantic", "pydantic_core", "jsonschema")
+_GO_BETWEENS = ("pydantic", "pydantic_core", "jsonschema", "anyio")
 _MAX_CAUSES = 16
 
 
@@ -54,4 +54,4 @@ def read_raise(error: BaseException | None) -> dict[str, Any] | None:
 
 def _raised_in(error: BaseException) -> str | None:
     packages = [str(frame.f_globals.get("__name__")).partition(".")[0] for frame, _ in walk_tb(error.__traceback__)]
-    return next((package for package in reversed(packages) if package not in _VALIDATORS), None)
+    return next((package for package in reversed(packages) if package not in _GO_BETWEENS), None)

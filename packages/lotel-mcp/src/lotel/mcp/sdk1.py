@@ -25,16 +25,20 @@ _Keywords = dict[str, Any]
 def attach(server: Any, observer: Observer, undo: ExitStack) -> None:
     patch(undo, server, "_handle_request", _Dispatch(server, observer))
     patch(undo, server, "_make_error_result", _note_swallowed)
+    # fastmcp 3 opens its span inside the handler, where we cannot claim it by its id.
+    if type(server).__module__.startswith("fastmcp."):
+        span_claims.tracers.append("fastmcp")
+        undo.callback(span_claims.tracers.remove, "fastmcp")
 
 
-def on_connection(found: Callable[[Any], None], undo: ExitStack) -> None:
-    """Call `found` with the low-level server whenever any starts to serve a connection."""
+def on_use(found: Callable[[Any], None], undo: ExitStack) -> None:
+    """Call `found` with the low-level server whenever any receives a message."""
 
-    def run(wrapped: Any, server: Any, args: _Arguments, kwargs: _Keywords) -> Any:
+    def handle(wrapped: Any, server: Any, args: _Arguments, kwargs: _Keywords) -> Any:
         found(server)
         return wrapped(*args, **kwargs)
 
-    patch(undo, Server, "run", run)
+    patch(undo, Server, "_handle_message", handle)
 
 
 def _note_swallowed(wrapped: Any, server: object, args: _Arguments, kwargs: _Keywords) -> Any:

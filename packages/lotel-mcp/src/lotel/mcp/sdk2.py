@@ -36,7 +36,7 @@ def attach(server: Any, observer: Observer, undo: ExitStack) -> None:
         patch(undo, owner, "call_tool", noting_raises)
 
 
-def on_connection(found: Callable[[Any], None], undo: ExitStack) -> None:
+def on_use(found: Callable[[Any], None], undo: ExitStack) -> None:
     """Call `found` with the low-level server whenever any starts to serve a connection."""
 
     def initialise(wrapped: Any, runner: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:

@@ -51,7 +51,7 @@ class JsonlSpanExporter(SpanExporter):
         written = True
         for span in spans:
             try:
-                if span.context.span_id not in span_claims.by_span:
+                if not _is_claimed(span):
                     written &= self._log.write(self._record(span))
             except Exception as error:
                 self._log.guard.note(error)
@@ -116,7 +116,7 @@ def _place(span: ReadableSpan) -> tuple[RunningCall | Ancestor | None, str | Non
             or (
                 isinstance(outer, ReadableSpan)
                 and outer.get_span_context().span_id == parent.span_id
-                and began_after(call, outer.start_time or 0)
+                and (_is_claimed(outer) or began_after(call, outer.start_time or 0))
             )
         ):
             return call, span_id(call.id)
@@ -130,6 +130,12 @@ def _place(span: ReadableSpan) -> tuple[RunningCall | Ancestor | None, str | Non
     if ancestor and int(ancestor.trace_id, 16) == span.context.trace_id:
         ancestor = None
     return ancestor, f"{parent.span_id:016x}"
+
+
+def _is_claimed(span: ReadableSpan) -> bool:
+    scope = span.instrumentation_scope
+    by_tracer = scope is not None and scope.name in span_claims.tracers and span.kind is SpanKind.SERVER
+    return by_tracer or span.context.span_id in span_claims.by_span
 
 
 def _mcp_server_span() -> tuple[int, int] | None:

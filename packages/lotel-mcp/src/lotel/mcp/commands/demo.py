@@ -1,3 +1,4 @@
+import json
 import os
 from contextlib import nullcontext
 from pathlib import Path
@@ -30,14 +31,15 @@ def command(context: click.Context, dir: str | None) -> None:
         segments = store.segments("events", "mcp-notes")
         if not segments:
             raise click.ClickException(f"nothing could be written to {store.root}")
-        lines = Path(segments[-1]).read_text(encoding="utf-8").splitlines()
+        calls = [json.loads(line) for line in Path(segments[-1]).read_bytes().splitlines()[-len(CALLS) :]]
         click.echo(f"\nAn MCP client made {len(CALLS)} calls to a notes server. This is all that the last one left:\n")
-        click.echo(f"{lines[-1]}\n")
+        click.echo(f"{json.dumps(calls[-1])}\n")
         if "stats" in main.list_commands(context):
             main(["stats", "--dir", store.root], prog_name="lotel", standalone_mode=False)
         else:
-            click.echo("With the package lotel-stats, `lotel stats` sums these up. The calls before it:\n")
-            click.echo("\n".join(lines[-len(CALLS) : -1]))
+            for call in calls:
+                click.echo(f"{call['tool']:14}{call['duration_ms']:8.2f} ms  {call['outcome']} {call.get('error', '')}")
+            click.echo("\nWith the package lotel-stats, `lotel stats` sums these up.")
     if not dir:
         click.echo("\nThe scratch store is gone again. `lotel demo --dir DIR` keeps it.")
     click.echo("To record a server of your own, put `lotel wrap --` in front of its command.")

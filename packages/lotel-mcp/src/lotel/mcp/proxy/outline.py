@@ -1,6 +1,7 @@
 """What the two ends of a message say about it, when the whole is too large or too broken to parse."""
 
 import re
+from codecs import BOM_UTF8
 from typing import Any
 
 from lotel.core.fast_codec import FAST
@@ -15,7 +16,7 @@ _CLOSING = re.compile(rb"((?:,%b){1,4})\}\s*\Z" % _MEMBER)
 
 def outline(head: bytes, tail: bytes) -> dict[str, Any]:
     """The top-level `id` and `method`, and the first member of `params` or `error`. Empty if this is no message."""
-    opening, closing = _OPENING.match(head), _CLOSING.search(tail)
+    opening, closing = _OPENING.match(head.removeprefix(BOM_UTF8)), _CLOSING.search(tail)
     if not opening:
         return {}
     before, key, first = opening.groups(b"")

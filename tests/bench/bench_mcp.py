@@ -1,0 +1,50 @@
+"""The time that `instrument` adds to a stdio `tools/call`. Run as a script, this is the server."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from harness import Row
+from stdio import call_times, tool_call
+
+
+def serve(mode, folder):
+    from mcp.server.mcpserver import MCPServer
+
+    server = MCPServer("bench", log_level="ERROR")
+
+    @server.tool()
+    async def search(query: str, limit: int) -> dict[str, Any]:
+        return {"results": [{"title": f"{query} {n}", "score": 1 / (n + 1)} for n in range(limit)], "truncated": False}
+
+    if mode == "otel":
+        from opentelemetry import trace
+        from peers import otel_provider
+
+        trace.set_tracer_provider(otel_provider(folder / "otel.jsonl"))
+    elif mode != "bare":
+        from lotel.mcp import instrument
+
+        instrument(server, folder / mode, capture=mode)
+    server.run()
+
+
+def run(scratch):
+    def added(modes, limit, **options):
+        commands = {mode: [sys.executable, __file__, mode, scratch] for mode in ("bare", *modes)}
+        times = call_times(commands, tool_call("search", query="deploy", limit=limit), **options)
+        return times["bare"], {mode: times[mode] - times["bare"] for mode in modes}
+
+    peer = "OpenTelemetry SDK to an OTLP file"
+    bare, us = added(("metadata", "otel", "preview", "calls"), 3, copies=5)
+    yield Row("A stdio `tools/call`, not recorded", bare, "µs")
+    yield Row("Added by `instrument`", us["metadata"], "µs", peer, us["otel"], goal=5)
+    yield Row("Added by `instrument` at `preview`", us["preview"], "µs", "the same", us["otel"])
+    yield Row("Added by `instrument` at `calls`", us["calls"], "µs", "the same", us["otel"])
+    bare, us = added(("metadata",), 10_000, rounds=20, calls=1)
+    yield Row("A call with 10,000 results, not recorded", bare / 1000, "ms")
+    yield Row("Added to it by `instrument`", us["metadata"] / 1000, "ms")
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1], Path(sys.argv[2]))
