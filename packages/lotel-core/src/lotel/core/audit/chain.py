@@ -80,13 +80,12 @@ class Chain:
 
     def _link(self, body: bytes, durable: bool) -> None:
         hashed = sha256(body)
-        # Looked for before the lock too, so that the usual write lists nothing while holding it.
         backlog = os.access(self._pending, os.F_OK) and pending_paths(self._store)
         tail = None
         try:
             with Lock(self._lock_path, WAIT_DURABLE_S if durable else WAIT_AGAIN_S if backlog else WAIT_S):
                 tail = Tail(self._folder, self._number)
-                if backlog:
+                if os.access(self._pending, os.F_OK):
                     self._chain_pending(tail)
                 if self._unnoted_failures or os.access(self._failures_path, os.F_OK):
                     self._chain_failures(tail)
@@ -106,7 +105,7 @@ class Chain:
         draft = os.path.join(self._pending, f"{name}.tmp")
         try:
             with open(open_append(draft), "wb") as file:
-                file.writelines((body, b"}"))
+                file.writelines((body, b"}\n"))
             os.replace(draft, os.path.join(self._pending, f"{name}.json"))
         finally:
             remove(draft)
@@ -117,7 +116,7 @@ class Chain:
             # A writer that was killed between these two steps has chained it already.
             if late not in tail.end:
                 with open(path, "rb") as file:
-                    tail.append(file.read().replace(b"\n", b"")[:-1] + late)
+                    tail.append(file.read().replace(b"\n", b"").removesuffix(b"}") + late)
             remove(path)
 
     def _note_failure(self) -> None:

@@ -92,7 +92,7 @@ class Tail:
             if end:
                 break
         for line in torn:
-            head = sha256(head + line).hexdigest().encode()
+            head = sha256(line + head).hexdigest().encode()
         return seq, head, end
 
 

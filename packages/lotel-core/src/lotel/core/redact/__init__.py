@@ -21,7 +21,8 @@ def redact(text: str, limit: int | None = None) -> str:
     if limit is None:
         limit = len(text)
     text = text[: limit + _LOOKAHEAD]
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in sorted([*shaped_secrets(text), *assigned_secrets(text)]):
         if start >= limit:
             break

@@ -62,6 +62,6 @@ def is_secret_name(name: str) -> bool:
     if last in ("key", "keys"):
         # In the environment, a key is nearly always a credential. Elsewhere it is nearly always a lookup's.
         return before in _SECRET_KEYS or (name.isupper() and last == "key" and before not in _PLAIN_KEYS)
-    return (last == "tokens" and before in ("access", "api", "auth", "refresh")) or (
-        name.isupper() and "token" in words
-    )
+    if last == "tokens":
+        return before in ("access", "api", "auth", "refresh")
+    return name.isupper() and "token" in words

@@ -11,69 +11,15 @@ if TYPE_CHECKING:
 # The start of a word, also after an escape such as the `\n` of JSON or the `%3D` of a URL.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[23][0-9A-F]))"
 
-_KEY_PREFIXES = [
-    "sk-",
-    "sk_live_",
-    "sk_test_",
-    "rk_live_",
-    "rk_test_",
-    "whsec_",
-    "gsk_",
-    "xai-",
-    "pplx-",
-    "r8_",
-    "hf_",
-    "lsv2_",
-    "tvly-",
-    "nvapi-",
-    "pcsk_",
-    "ghp_",
-    "gho_",
-    "ghu_",
-    "ghs_",
-    "ghr_",
-    "github_pat_",
-    "glpat-",
-    "glrt-",
-    "gldt-",
-    "glptt-",
-    "ATATT",
-    "npm_",
-    "pypi-",
-    "dckr_pat_",
-    "rubygems_",
-    "xoxa-",
-    "xoxb-",
-    "xoxe-",
-    "xoxp-",
-    "xoxr-",
-    "xoxs-",
-    "xapp-",
-    "AIza",
-    "GOCSPX-",
-    "dop_v1_",
-    "doo_v1_",
-    "shpat_",
-    "shpss_",
-    "shpca_",
-    "sq0atp-",
-    "sq0csp-",
-    "lin_api_",
-    "ntn_",
-    "figd_",
-    "sbp_",
-    "sb_secret_",
-    "sntrys_",
-    "sntryu_",
-    "glsa_",
-    "glc_",
-    "PMAK-",
-    "NRAK-",
-    "pscale_",
-    "tskey-",
-    "AGE-SECRET-KEY-",
-]
-_DOTTED_KEY_PREFIXES = ("ya29.", "SG.", "hvs.", "hvb.", "dp.pt.", "dp.st.", "1//0")
+_KEY_PREFIXES = (
+    "sk- sk_live_ sk_test_ rk_live_ rk_test_ whsec_ gsk_ xai- pplx- r8_ hf_ lsv2_ tvly- nvapi- pcsk_ "
+    "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- gldt- glptt- ATATT npm_ pypi- dckr_pat_ rubygems_ "
+    "xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp- AIza GOCSPX- dop_v1_ doo_v1_ shpat_ shpss_ shpca_ sq0atp- sq0csp- "
+    "lin_api_ ntn_ figd_ sbp_ sb_secret_ sntrys_ sntryu_ glsa_ glc_ PMAK- NRAK- pscale_ tskey- AGE-SECRET-KEY-"
+)
+_DOTTED_KEY_PREFIXES = "ya29. SG. hvs. hvb. dp.pt. dp.st. 1//0"
+_KEYS = [(prefix, r"[\w=+-]") for prefix in _KEY_PREFIXES.split()]
+_KEYS += [(prefix, r"[\w.-]") for prefix in _DOTTED_KEY_PREFIXES.split()]
 
 # What the text must contain, and the pattern whose first group is the secret. A pattern either takes all that it
 # reads or reads a bounded stretch, which keeps the search linear.
@@ -112,13 +58,12 @@ def shaped_secrets(text: str) -> Iterator[tuple[int, int]]:
                 yield match.span(1)
     if len(text) <= _SHORTEST_KEY:
         return
-    for prefixes, body in ((_KEY_PREFIXES, r"[\w=+-]"), (_DOTTED_KEY_PREFIXES, r"[\w.-]")):
-        for prefix in prefixes:
-            if prefix in text:
-                literal = re.escape(prefix)
-                for match in re.finditer(rf"(?={literal}){_START}{literal}({body}{{{_SHORTEST_KEY},}}+)", text):
-                    if not _is_phrase(match[1]):
-                        yield match.span()
+    for prefix, body in _KEYS:
+        if prefix in text:
+            literal = re.escape(prefix)
+            for match in re.finditer(rf"(?={literal}){_START}{literal}({body}{{{_SHORTEST_KEY},}}+)", text):
+                if not _is_phrase(match[1]):
+                    yield match.span()
 
 
 def _is_phrase(body: str) -> bool:

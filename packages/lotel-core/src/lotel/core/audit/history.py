@@ -1,0 +1,125 @@
+"""Read the audit trail as a history, in which a request and its result are one call."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from lotel.core.audit.chain import pending_paths
+from lotel.core.audit.trail import Line, read_lines, segment_paths
+from lotel.core.store import Store
+
+# An entry's own fields come before its content, so the first of each name is its own.
+_CALL_KEY = re.compile(rb'"stream":"([^"]*)".*?"id":"([^"]*)"')
+_CHAIN_FIELDS = ("schema_version", "prev", "hash")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`since` and `until` are timestamps. `session` is the id as supplied, or the start of its hash."""
+
+    since: str = ""
+    until: str | None = None
+    session: str | None = None
+    tool: str | None = None
+    outcome: str | None = None
+
+    def covers(self, ts: str) -> bool:
+        return bool(ts) and self.since <= ts and (self.until is None or ts < self.until)
+
+    def matches(self, item: dict[str, Any]) -> bool:
+        if self.tool not in (None, item.get("tool")) or self.outcome not in (None, item.get("outcome")):
+            return False
+        return (
+            self.session is None
+            or str(item.get("session_id")) == self.session
+            or str(item.get("session", "")).startswith(self.session)
+        )
+
+
+class _Requests:
+    """The requests that wait for a result. Each observer of a call has its own."""
+
+    def __init__(self) -> None:
+        self.waiting: dict[tuple[bytes, ...], list[Line]] = {}
+
+    def add(self, line: Line, *, keep_data: bool) -> None:
+        self.waiting.setdefault(_key(line), []).append(line if keep_data else line._replace(data=b""))
+
+    def take(self, result: Line) -> Line | None:
+        key = _key(result)
+        requests = self.waiting.get(key)
+        if requests and len(requests) == 1:
+            del self.waiting[key]
+        return requests.pop(0) if requests else None
+
+
+class History:
+    """The selected calls and other entries, oldest first. A call stands where it ended.
+
+    It reads twice, so that a request that never got a result appears in its place and is not held until the end.
+    """
+
+    def __init__(self, store: Store, selection: Selection) -> None:
+        self._selection = selection
+        self._paths = segment_paths(store) + pending_paths(store)
+        self.skipped_lines = 0
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        requests = _Requests()
+        ends, unanswered = self._survey()
+        for path in self._paths:
+            if path not in ends:
+                continue
+            for line in takewhile(lambda line: line.offset <= ends[line.path], read_lines([path])):
+                if line.entry == b"request" and line[:2] not in unanswered:
+                    requests.add(line, keep_data=True)
+                    continue
+                request = requests.take(line) if line.entry == b"result" else None
+                if self._selection.covers(line.ts) and (item := self._item(request, line)):
+                    yield item
+
+    def _survey(self) -> tuple[dict[str, int], set[tuple[str, int]]]:
+        """The offset of the last line that matters in each file, and the places of the requests with no result."""
+        requests = _Requests()
+        ends: dict[str, int] = {}
+        for line in read_lines(self._paths):
+            self.skipped_lines += not line.entry
+            if line.entry == b"request":
+                requests.add(line, keep_data=False)
+            request = requests.take(line) if line.entry == b"result" else None
+            if self._selection.covers(line.ts):
+                ends[line.path] = line.offset
+                if request:
+                    ends[request.path] = max(ends.get(request.path, 0), request.offset)
+        return ends, {line[:2] for lines in requests.waiting.values() for line in lines}
+
+    def _item(self, request: Line | None, line: Line) -> dict[str, Any] | None:
+        asked, item = self._parse(request) if request else {}, self._parse(line)
+        if line.entry == b"request":
+            item |= {"entry": "call", "outcome": "unknown", "no_result": True}
+        elif line.entry == b"result":
+            if "arguments" in asked and item.get("arguments", asked["arguments"]) != asked["arguments"]:
+                item["requested_arguments"] = asked["arguments"]
+            item = asked | item | {"entry": "call"}
+            if asked:
+                item |= {"request_ts": asked.get("ts"), "request_seq": asked.get("seq")}
+        return item if "ts" in item and self._selection.matches(item) else None
+
+    def _parse(self, line: Line) -> dict[str, Any]:
+        try:
+            # Not orjson, which rounds large integers.
+            entry: dict[str, Any] = json.loads(line.data)
+        except (ValueError, RecursionError):
+            self.skipped_lines += 1
+            return {}
+        for name in _CHAIN_FIELDS:
+            entry.pop(name, None)
+        return entry
+
+
+def _key(line: Line) -> tuple[bytes, ...]:
+    match = _CALL_KEY.search(line.data, 0, 8192)
+    return match.groups() if match else ()

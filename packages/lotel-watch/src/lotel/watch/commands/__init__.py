@@ -1,0 +1,1 @@
+"""The sub-commands that lotel-watch adds to `lotel`."""

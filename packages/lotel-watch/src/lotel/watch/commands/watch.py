@@ -1,0 +1,47 @@
+import os
+import signal
+from threading import Event
+
+import click
+
+from lotel.core.cli.options import dir_option
+from lotel.core.cli.output import harmless, plural
+from lotel.core.segments import SegmentWriter
+from lotel.core.sizes import parse_keep
+from lotel.core.store import Store
+
+
+@click.command("watch")
+@click.argument("path", type=click.Path(exists=True, file_okay=False, resolve_path=True), default=".")
+@click.option("--ignore", multiple=True, metavar="RULE", help="One more rule, as in .gitignore. May be repeated.")
+@click.option("--keep", type=parse_keep, metavar="SIZE", help="Bound the size of the stored diffs, such as 50MB.")
+@dir_option
+def command(path: str, ignore: tuple[str, ...], keep: int | None, dir: str | None) -> None:
+    """Store redacted diffs of the files that change below PATH, until interrupted.
+
+    It leaves out what git ignores, .env files, private keys and credential folders. `lotel changes` shows the diffs.
+    """
+    from lotel.core.fast_codec import FAST
+    from lotel.watch.ignore import is_never_watched
+    from lotel.watch.render import heading
+    from lotel.watch.watcher import follow
+    from lotel.watch.workspace import Workspace
+
+    store = Store(dir)
+    in_store = (path + os.sep).startswith(os.path.realpath(store.root) + os.sep)
+    if in_store or any(map(is_never_watched, path.split(os.sep))):
+        reason = "lotel's own store" if in_store else "a credential or version control folder"
+        raise click.BadParameter(f"{reason} is never watched", param_hint="PATH")
+    workspace = Workspace(path, store, ignore)
+    stop = Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    files = plural(sum(map(len, workspace.tree.stamps.values())), "file")
+    click.echo(harmless(f"lotel: watching {files} in {path}: redacted diffs go to {store.path('changes')}"), err=True)
+    if workspace.unremembered:
+        oldest = plural(workspace.unremembered, "oldest file")
+        click.echo(f"lotel: no room to remember the {oldest}, whose first change will have no diff", err=True)
+    writer = SegmentWriter(store.path("changes"), keep)
+    for change in follow(workspace, stop):
+        writer.append(FAST.dumps(change) + b"\n")
+        click.echo(heading(change))

@@ -1,0 +1,110 @@
+"""Which files the watcher leaves alone: credentials, and what git would ignore."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from wcmatch import glob
+
+_MAX_RULES_CHARACTERS = 1 << 20
+# No rule can bring these back, in any letter case.
+_SENSITIVE = (
+    ".env .env.* .env-* .env_* .env~ *.env .envrc .dev.vars .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .htpasswd "
+    ".git-credentials .vault-token credentials credentials.json .credentials.json credentials.toml auth.json "
+    "oauth_creds.json id_rsa* id_dsa* id_ecdsa* id_ed25519* *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx "
+    "*.tfstate *.tfstate.backup *.tfvars kubeconfig .ssh .aws .azure .gnupg .kube .docker .password-store gcloud"
+)
+_VERSION_CONTROL = ".git .hg .svn .jj"
+_NEVER = re.compile("|".join(map(fnmatch.translate, f"{_SENSITIVE} {_VERSION_CONTROL}".split())), re.IGNORECASE)
+_EDITOR_FILES = "*.sw[a-px]\n*~\n.#*\n\\#*#\n*___jb_tmp___\n*___jb_old___\n.DS_Store"
+
+_AS_GIT = glob.GLOBSTAR | glob.DOTGLOB | glob.CASE | glob.FORCEUNIX
+
+
+class _Pattern(NamedTuple):
+    regex: re.Pattern[str]
+    ignores: bool
+    folders_only: bool
+    #: Matched against the path from the rule's folder, and not against the name alone.
+    anchored: bool
+
+
+# The last line comes first, since it wins.
+_Patterns = tuple[_Pattern, ...]
+
+
+def is_never_watched(name: str) -> bool:
+    return _NEVER.match(name) is not None
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The rules in force in one folder: each file's folder and patterns, the strongest first."""
+
+    extra: tuple[str, _Patterns]
+    files: tuple[tuple[str, _Patterns], ...]
+
+    @classmethod
+    def above(cls, root: str, extra: Sequence[str]) -> "Rules":
+        """What `root` inherits: the user's own rules, its repository's, and those of the folders in between."""
+        folders = [root]
+        while not os.path.exists(os.path.join(folders[-1], ".git")):
+            parent = os.path.dirname(folders[-1])
+            if parent == folders[-1]:
+                folders = [root]
+                break
+            folders.append(parent)
+        top = folders[-1]
+        config = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+        sources = [(folder, os.path.join(folder, ".gitignore")) for folder in folders[1:]]
+        sources += [(top, os.path.join(top, ".git", "info", "exclude")), (top, os.path.join(config, "git", "ignore"))]
+        files = [(folder, _read(path)) for folder, path in sources]
+        files.append((root, _compile(_EDITOR_FILES)))
+        return cls((root, _compile("\n".join(extra))), tuple(file for file in files if file[1]))
+
+    def within(self, folder: str) -> "Rules":
+        """These rules, and those of the .gitignore in `folder`."""
+        patterns = _read(os.path.join(folder, ".gitignore"))
+        return Rules(self.extra, ((folder, patterns), *self.files)) if patterns else self
+
+    def ignores(self, path: str, *, is_folder: bool) -> bool:
+        """Whether an entry of the folder is ignored. As in git, an ignored folder is never entered."""
+        name = os.path.basename(path)
+        if is_never_watched(name):
+            return True
+        for folder, patterns in (self.extra, *self.files):
+            relative = path[len(folder) :].lstrip(os.sep).replace(os.sep, "/")
+            for regex, ignores, folders_only, anchored in patterns:
+                if (is_folder or not folders_only) and regex.match(relative if anchored else name):
+                    return ignores
+        return False
+
+
+def _read(path: str) -> _Patterns:
+    try:
+        if not os.path.isfile(path):
+            return ()
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+            return _compile(file.read(_MAX_RULES_CHARACTERS))
+    except OSError:
+        return ()
+
+
+@lru_cache(maxsize=1024)
+def _compile(text: str) -> _Patterns:
+    patterns = []
+    for line in text.split("\n"):
+        rule = line if line.endswith("\\ ") else line.rstrip(" ")
+        body = rule.removeprefix("!").removesuffix("/")
+        if body and not rule.startswith("#"):
+            # To git, `a/**` is what is inside `a`, and not `a` itself.
+            wildcard = body.removeprefix("/") + ("/*" if body.endswith("/**") else "")
+            patterns += [
+                _Pattern(re.compile(regex), not rule.startswith("!"), rule.endswith("/"), "/" in body)
+                for regex in glob.translate(wildcard, flags=_AS_GIT)[0]
+            ]
+    return tuple(reversed(patterns))

@@ -1,0 +1,101 @@
+"""The watched files and folders as last listed, and which files may have changed since."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lotel.watch.ignore import Rules
+
+
+class Stamp(NamedTuple):
+    modified_ns: int
+    size: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(status.st_mtime_ns, status.st_size)
+
+
+@dataclass
+class Found:
+    """Paths that need a look. `revealed` ones were there before, and have only stopped being ignored."""
+
+    differing: set[str] = field(default_factory=set)
+    revealed: set[str] = field(default_factory=set)
+    hidden: set[str] = field(default_factory=set)
+
+
+class Tree:
+    """Lists folders without following links. `stamps` is for its user to update, once it has dealt with a file."""
+
+    def __init__(self, root: str, extra_rules: Sequence[str], skipped: set[str]) -> None:
+        self.root = root
+        self.folders: dict[str, Rules] = {}
+        self.stamps: dict[str, dict[str, Stamp]] = {}
+        self._extra_rules = extra_rules
+        self._skipped = skipped
+
+    def knows(self, path: str) -> bool:
+        folder, name = os.path.split(path)
+        return name in self.stamps.get(folder, ())
+
+    def list_all(self) -> Found:
+        found, previous = Found(), self.folders
+        self.folders = {}
+        waiting = [(self.root, Rules.above(self.root, self._extra_rules), False)]
+        while waiting:
+            folder, inherited, revealed = waiting.pop()
+            rules = self.folders[folder] = inherited.within(folder)
+            old_rules = previous.get(folder, rules)
+            for child in self._list(folder, old_rules, found, revealed=revealed):
+                was_ignored = old_rules != rules and old_rules.ignores(child, is_folder=True)
+                waiting.append((child, rules, revealed or was_ignored))
+        for folder in self.stamps.keys() - self.folders.keys():
+            paths = {os.path.join(folder, name) for name in self.stamps[folder]}
+            still_there = os.path.isdir(folder) and os.path.realpath(folder) == folder
+            (found.hidden if still_there else found.differing).update(paths)
+            if not paths:
+                del self.stamps[folder]
+        return found
+
+    def list_around(self, paths: Iterable[str]) -> Found:
+        """List the folders that hold `paths`, or everything if a folder or a rule has changed."""
+        found = Found()
+        for folder in {os.path.dirname(path) for path in paths} & self.folders.keys():
+            inherited = self.folders.get(os.path.dirname(folder)) or Rules.above(self.root, self._extra_rules)
+            rules = self.folders[folder]
+            if inherited.within(folder) != rules or self._list(folder, rules, found) - self.folders.keys():
+                return self.list_all()
+        return found
+
+    def _list(self, folder: str, old_rules: Rules, found: Found, *, revealed: bool = False) -> set[str]:
+        """Add the folder's files to `found`, and return its subfolders."""
+        rules, stamps = self.folders[folder], self.stamps.setdefault(folder, {})
+        same_rules, missing, children = rules == old_rules, set(stamps), set()
+        for entry in _entries(folder):
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    if entry.path not in self._skipped and not rules.ignores(entry.path, is_folder=True):
+                        children.add(entry.path)
+                elif entry.name in stamps:
+                    if not same_rules and rules.ignores(entry.path, is_folder=False):
+                        found.hidden.add(entry.path)
+                    elif stamps[entry.name] != Stamp.of(entry.stat(follow_symlinks=False)):
+                        found.differing.add(entry.path)
+                    missing.remove(entry.name)
+                elif not rules.ignores(entry.path, is_folder=False):
+                    was_ignored = revealed or (not same_rules and old_rules.ignores(entry.path, is_folder=False))
+                    (found.revealed if was_ignored else found.differing).add(entry.path)
+            except OSError:
+                continue  # Gone since it was listed.
+        found.differing.update(os.path.join(folder, name) for name in missing)
+        return children
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []

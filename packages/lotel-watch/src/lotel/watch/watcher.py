@@ -1,0 +1,80 @@
+"""Follow a workspace until told to stop.
+
+The system's notifications only say where to look. They can be lost, so everything is also listed now and then.
+"""
+
+import errno
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from threading import Event
+
+import watchfiles
+from watchfiles._rust_notify import WatchfilesRustInternalError
+
+from lotel.watch.tree import Found
+from lotel.watch.workspace import Change, Workspace
+
+# A save is over when nothing has happened for this long. Without a pause, changes are taken after `_BATCH_MS`.
+_QUIET_MS = 100
+_BATCH_MS = 1000
+# Between noticing a file and reading it, so that a save by rename that was under way has ended.
+_SETTLE_S = 0.1
+_IDLE_MS = 200
+_RELIST_S = 30.0
+_RELIST_UNNOTIFIED_S = 2.0
+# inotify needs a watch for each folder. Left to itself, it would spend them on ignored ones and follow links.
+_WATCH_EACH_FOLDER = sys.platform == "linux"
+
+
+def follow(workspace: Workspace, stop: Event) -> Iterator[Change]:
+    """Each change as it happens, up to and including those made just before `stop` is set."""
+    while not stop.is_set():
+        if not os.path.isdir(workspace.root):
+            yield from workspace.changes(workspace.tree.list_all())
+            raise OSError(errno.ENOENT, "The watched folder is gone", workspace.root)
+        for found in _findings(workspace, stop):
+            if found.differing:
+                time.sleep(_SETTLE_S)
+            yield from workspace.changes(found)
+    yield from workspace.changes(workspace.tree.list_all())
+
+
+def _findings(workspace: Workspace, stop: Event) -> Iterator[Found]:
+    """What there is to look at, until the set of folders changes and the watches must be made anew."""
+    tree = workspace.tree
+    folders, relist_at = set(tree.folders), 0.0
+    # watchfiles cannot name a folder that is not UTF-8.
+    watched = [folder for folder in folders if folder.isprintable()] if _WATCH_EACH_FOLDER else [tree.root]
+    # A folder that has just gone, no watches left, or a name that is not UTF-8.
+    with suppress(OSError, WatchfilesRustInternalError):
+        for events in watchfiles.watch(
+            *watched,
+            recursive=not _WATCH_EACH_FOLDER,
+            watch_filter=None,
+            step=_QUIET_MS,
+            debounce=_BATCH_MS,
+            rust_timeout=_IDLE_MS,
+            yield_on_timeout=True,
+            stop_event=stop,
+            ignore_permission_denied=True,
+        ):
+            paths = {path for _, path in events}
+            # Even under its old name, a folder that was replaced needs a new watch.
+            replaced = any(path in folders for kind, path in events if kind != watchfiles.Change.modified)
+            if replaced or time.monotonic() >= relist_at:
+                found, relist_at = tree.list_all(), time.monotonic() + _RELIST_S
+            elif paths:
+                found = tree.list_around(paths)
+            else:
+                continue
+            # An edit can leave size and time as they were.
+            found.differing.update(path for path in paths - found.hidden if tree.knows(path))
+            yield found
+            if replaced or tree.folders.keys() != folders:
+                return
+    if not stop.is_set():
+        yield tree.list_all()
+        stop.wait(_RELIST_UNNOTIFIED_S)

@@ -1,0 +1,110 @@
+"""Turn the differences between two looks at a workspace into changes."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from lotel.core.record import SCHEMA_VERSION, digest, timestamp
+from lotel.core.safe_read import TooLargeError, safe_read
+from lotel.core.store import Store
+from lotel.watch.diff import unified_diff
+from lotel.watch.snapshots import BUDGET_BYTES, Snapshots
+from lotel.watch.tree import Found, Stamp, Tree
+
+MAX_FILE_BYTES = 256 * 1024
+
+Change = dict[str, Any]
+
+
+class Workspace:
+    """Making one takes the first look, at which nothing is a change."""
+
+    def __init__(self, root: str, store: Store, ignore: Sequence[str] = (), budget: int = BUDGET_BYTES) -> None:
+        self.root = os.path.realpath(root)
+        self.tree = Tree(self.root, ignore, {os.path.realpath(Store(dir).root) for dir in (store.root, None)})
+        self._snapshots = Snapshots(budget)
+        #: Why there is no snapshot, where the reason is the file's own.
+        self._omitted: dict[str, str] = {}
+        #: How many files the first look had no room to remember.
+        self.unremembered = self._adopt(self.tree.list_all().differing)
+
+    def changes(self, found: Found) -> Iterator[Change]:
+        """Look at each path now. One that came and went, or holds what it held, is no change."""
+        for path in found.hidden:
+            self._forget(path)
+        self._adopt(found.revealed)
+        for path in sorted(found.differing):
+            if change := self._compare(path):
+                yield change
+
+    def _adopt(self, paths: Iterable[str]) -> int:
+        """Remember files as they are. The newest go first, as the likeliest to change."""
+        stamped = [(stamp, path) for path in paths if (stamp := self._restamp(path))]
+        stamped.sort(reverse=True)
+        for index, (_, path) in enumerate(stamped):
+            content = self._read(path)
+            if isinstance(content, str):
+                self._omitted[path] = content
+            elif not self._snapshots.add_older(path, content):
+                return len(stamped) - index
+        return 0
+
+    def _compare(self, path: str) -> Change | None:
+        old, before = self._forget(path)
+        new = self._restamp(path)
+        after = self._read(path) if new else None
+        if isinstance(after, str):
+            self._omitted[path] = after
+        elif after is not None:
+            self._snapshots.add(path, after)
+        comparable = isinstance(before, bytes) and isinstance(after, bytes)
+        if before == after if comparable else old == new:
+            return None
+        relative = self._relative(path).replace(os.sep, "/")
+        change = {
+            "schema_version": SCHEMA_VERSION,
+            "ts": timestamp(),
+            # Two watchers of one folder arrive at the same id.
+            "id": digest("change", path, old, new),
+            "root": self.root,
+            "path": relative,
+            "change": "changed" if old and new else "created" if new else "deleted",
+            **({"bytes": new.size} if new else {}),
+        }
+        if isinstance(before, str) or isinstance(after, str):
+            return change | {"omitted": after if isinstance(after, str) else before}
+        return change | {"diff": unified_diff(relative, before, after)}
+
+    def _forget(self, path: str) -> tuple[Stamp | None, bytes | str | None]:
+        """Drop what is known of a file and return it: its stamp, and its content or why there is none."""
+        folder, name = os.path.split(path)
+        stamp = self.tree.stamps.get(folder, {}).pop(name, None)
+        content = self._snapshots.take(path)
+        return stamp, self._omitted.pop(path, "no_snapshot") if stamp and content is None else content
+
+    def _restamp(self, path: str) -> Stamp | None:
+        """Note a file's stamp. It is taken before the read, so a write in between is noticed again."""
+        folder, name = os.path.split(path)
+        try:
+            status = os.lstat(path)
+        except OSError:
+            return None
+        if folder not in self.tree.folders or not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+            return None
+        stamp = self.tree.stamps[folder][name] = Stamp.of(status)
+        return stamp
+
+    def _read(self, path: str) -> bytes | str:
+        """A text file's bytes, or the reason that they are not to be had."""
+        try:
+            content = safe_read(self.root, self._relative(path), MAX_FILE_BYTES)
+        except TooLargeError:
+            return "too_large"
+        except OSError as error:
+            return {errno.ELOOP: "symlink", errno.ENOTSUP: "unsupported"}.get(error.errno or 0, "unreadable")
+        return "binary" if b"\0" in content else content
+
+    def _relative(self, path: str) -> str:
+        return path[len(self.root) :].lstrip(os.sep)
