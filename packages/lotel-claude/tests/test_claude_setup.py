@@ -19,7 +19,7 @@ def test_home_override_is_honoured_and_no_event_changes_behaviour(lotel, home, t
 
     hooks = json.loads((tmp_path / "settings.json").read_text())["hooks"]
     assert {"SessionEnd", "PostToolUse", "Stop"} <= hooks.keys()
-    assert not {"WorktreeCreate", "WorktreeRemove", "MessageDisplay"} & hooks.keys()
+    assert not {"WorktreeCreate", "WorktreeRemove", "MessageDisplay", "PreCompact", "PostCompact"} & hooks.keys()
     assert not (home / ".claude").exists()
 
 

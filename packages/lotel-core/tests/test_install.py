@@ -95,4 +95,4 @@ def test_audit_trail_notes_both(lotel, settings, store):
     lotel("uninstall", "claude")
 
     entries = [json.loads(line) for path in store.glob("audit/*.jsonl") for line in path.read_text().splitlines()]
-    assert [entry["event"] for entry in entries if "install" in entry["event"]] == ["install", "uninstall"]
+    assert [entry["entry"] for entry in entries if "install" in entry["entry"]] == ["install", "uninstall"]

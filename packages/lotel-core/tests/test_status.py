@@ -33,7 +33,9 @@ def claude():
 
 def record(source="hook", age_s=0, stream="claude", count=1):
     ts = timestamp(time.time() - age_s)
-    Log(stream).write_all([{"ts": ts, "source": source, "id": "0" * 32}] * count)
+    log = Log(stream)
+    for _ in range(count):
+        log.write({"ts": ts, "source": source, "id": "0" * 32})
     return ts
 
 

@@ -1,0 +1,142 @@
+"""What lotel records of a real agent is what the mock model served, and the agent cannot tell that it is there."""
+
+import json
+import re
+import shutil
+from collections import Counter
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+from harness import LOTEL, MCP_SERVER, Model, Run, load_scenario, mock_server, program_folder
+
+from lotel.core import adapters
+
+VOLATILE = [r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", r"127\.0\.0\.1:\d+"]
+CALLS = "select concat_ws('/', server, tool) as name, outcome from events where kind = 'tool'"
+
+
+@contextmanager
+def prepared(scenario, programs, home, mcp_server):
+    model = Model(scenario)
+    with mock_server(scenario, model) as url:
+        run = Run(programs, home, url, mcp_server)
+        scenario.prepare(run)
+        yield run, model
+    assert not any(model.unplayed.values()), "the agent did not follow the script"
+
+
+def report(run, *store):
+    calls = run.lotel("sql", CALLS, "--json", *store)
+    totals = run.lotel("usage", "--json", *store)["totals"]
+    return SimpleNamespace(calls=Counter((call["name"], call["outcome"]) for call in calls), totals=totals)
+
+
+def status(run, runtime):
+    return next(entry for entry in run.lotel("status", "--json")["runtimes"] if entry["name"] == runtime)
+
+
+@pytest.fixture(scope="module")
+def session(runtime, request, tmp_path_factory):
+    """The scenario played twice at one path: without lotel, and then with its hooks and a wrapped server."""
+    scenario = load_scenario(runtime)
+    programs = program_folder(request.config.getoption("programs"), scenario)
+    home = tmp_path_factory.mktemp(runtime) / "home"
+    trust = getattr(scenario, "trust", None)
+    with prepared(scenario, programs, home, MCP_SERVER) as (run, unobserved):
+        if trust:
+            trust(run)
+        scenario.drive(run)
+    shutil.rmtree(home)
+
+    store = home / ".local/state/lotel"
+    with prepared(scenario, programs, home, [*LOTEL, "wrap", "--dir", str(store), "--", *MCP_SERVER]) as (run, model):
+        # The hooks reach the store by a name that the runtime or its shell would mangle, were it badly quoted.
+        store.mkdir(parents=True)
+        (link := home / "it's $HOME ${CLAUDE_PROJECT_DIR}").symlink_to(store)
+        run.lotel("install", runtime, "--dir", str(link))
+        before = status(run, runtime)
+        if trust:
+            trust(run)
+        scenario.drive(run)
+        after = status(run, runtime)
+    return SimpleNamespace(
+        scenario=scenario, run=run, store=store, model=model, unobserved=unobserved, before=before, after=after
+    )
+
+
+@pytest.fixture(scope="module")
+def recorded(session):
+    return report(session.run)
+
+
+def served_totals(model):
+    return dict(sum((Counter(reply.usage, requests=1) for reply in model.served), Counter()))
+
+
+def served_calls(model):
+    return Counter(record for reply in model.served for call in reply.calls for record in call.records())
+
+
+def counted(totals):
+    return {
+        field: count
+        for field, count in totals.items()
+        if count and field.endswith(("_tokens", "requests")) and field != "total_tokens"
+    }
+
+
+def test_token_totals_are_exact(session, recorded):
+    assert counted(recorded.totals) == served_totals(session.model)
+
+
+def test_each_call_counts_once_with_its_true_outcome(session, recorded):
+    assert recorded.calls == served_calls(session.model)
+
+
+def test_the_wrapper_saw_the_mcp_calls_too(session, records):
+    """Without this, counting them once would prove nothing."""
+    wrapped = [record["tool"] for record in records("tool", session.store) if record["source"] == "proxy"]
+
+    assert sorted(f"demo/{tool}" for tool in wrapped) == sorted(
+        name for name, _ in served_calls(session.model).elements() if "/" in name
+    )
+
+
+def test_the_models_input_is_the_same_without_lotel(session):
+    volatile = re.compile("|".join(VOLATILE + getattr(session.scenario, "VOLATILE", [])))
+
+    def lines(body):
+        return volatile.sub("*", json.dumps(body, indent=1)).replace("\\n", "\n").splitlines()
+
+    for number, body in sorted(session.model.inputs.items()):
+        assert lines(body) == lines(session.unobserved.inputs[number]), f"request {number}"
+
+
+def test_no_content_is_stored(session, store_bytes):
+    stored = store_bytes(session.store)
+
+    assert b"private" not in stored
+    assert bytes(session.run.home) not in stored
+
+
+def test_status_tells_the_story(session):
+    assert (session.before["installed"], session.before["state"]) == (True, "not_observed")
+    assert ["trust" in problem["what"] for problem in session.before["problems"]] == [True] * hasattr(
+        session.scenario, "trust"
+    )
+    assert (session.after["state"], session.after["problems"]) == ("active", [])
+
+
+def test_importing_changes_no_total(runtime, session, recorded):
+    if not adapters.has(runtime, "transcripts"):
+        pytest.skip("this runtime has nothing to import")
+
+    session.run.lotel("import", runtime)
+    assert report(session.run) == recorded
+
+    # From a store that knows nothing of what the hooks have read.
+    alone = str(session.run.home / "imported")
+    session.run.lotel("import", runtime, "--dir", alone)
+    assert report(session.run, "--dir", alone).totals == recorded.totals
+    assert report(session.run, "--dir", alone, "--dir", str(session.store)) == recorded
