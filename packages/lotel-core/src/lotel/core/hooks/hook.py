@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from lotel.core.hooks.scope import Scope, checked
-from lotel.core.hooks.state import SessionState
+from lotel.core.hooks.state import SessionState, read_place, save_place
 from lotel.core.record import timestamp
 
 TYPE_CHECKING = False
@@ -55,6 +55,24 @@ class Hook:
         scope.enter_session(session_id, version=version)
         scope.enter_turn(turn)
         scope.enter_agent(agent, agent_type)
+        self._resume(session_id, cwd)
+        if turn is None:
+            scope.fields["turn"] = self.notes.get("turn")
+
+    def name_place(self, name: object) -> None:
+        """Let later events find this session, turn and agent by `name`, such as a sub-agent's own session id."""
+        with self.log.guard:
+            save_place(self.log.store, self.scope.runtime, name, self.scope.fields)
+
+    def enter_place(self, name: object, session_id: object = None) -> bool:
+        """In place of `enter`, go to where `name_place` was given `name`. Returns whether there is such a place."""
+        if fields := read_place(self.log.store, self.scope.runtime, name):
+            self.scope.fields = fields
+            self._resume(session_id, None)
+        return bool(fields)
+
+    def _resume(self, session_id: object, cwd: object) -> None:
+        scope = self.scope
         self._session_id = session_id
         self._state = SessionState(self.log.store, scope.runtime, scope.session)
         self.notes = self._state.notes()
@@ -63,8 +81,11 @@ class Hook:
         scope.enter_project(cwd)
         if "project" in scope.fields:
             self.notes["project"] = {field: scope.fields[field] for field in ("project", "project_id")}
-        if turn is None:
-            scope.fields["turn"] = self.notes.get("turn")
+
+    def set_time(self, seconds: object) -> None:
+        """Date the event by a Unix time from the payload, if it is one."""
+        if isinstance(seconds, int | float) and 1e9 < seconds < 1e10:
+            self.time = seconds
 
     def begin_turn(self, turn_id: object) -> None:
         """For a runtime whose payloads name no turn: this and later events belong to `turn_id`."""
@@ -88,6 +109,14 @@ class Hook:
             self.log.register()
             with self.log.guard:
                 sweep(self.log)
+
+    def start_agent(self, agent_id: object, agent_type: object, *, tool: str, prompt: object = None) -> None:
+        """Enter a new sub-agent of the current agent. The latest open call of `tool` is taken to have started it."""
+        fields = self.scope.fields
+        calls = [call for call in self.open_calls() if (call["tool"], call.get("agent")) == (tool, fields["agent"])]
+        cause = calls[-1]["span_id"] if calls else fields["agent"] or fields["turn"]
+        self.scope.enter_agent(agent_id, agent_type)
+        self.lifecycle("agent.start", prompt=prompt, parent_span_id=cause)
 
     def link_agent(self, agent_id: object, parent_span_id: str) -> None:
         """Say which call started a sub-agent."""

@@ -28,6 +28,11 @@ def named(name: object, server: object = None, prefix: str = "mcp__") -> Record:
     return {"tool": tool, "server": server or escaped} if separator else {"tool": name, "server": server}
 
 
+def mapping(value: object) -> Record:
+    """A part of a payload that should hold keys and values, or else nothing."""
+    return value if isinstance(value, dict) else {}
+
+
 def total(*counts: object) -> int | None:
     """The sum of the token counts that are known, or None if none is."""
     known = [count for count in counts if type(count) is int]

@@ -18,15 +18,21 @@ MAX_PAYLOAD_BYTES = 256_000_000
 
 
 def main(argv: list[str]) -> None:
-    """Handle the payload on stdin. `argv` is `RUNTIME [EVENT]` and the options of `open_log`."""
+    """Handle the payload on stdin. `argv` is `RUNTIME [EVENT]` and the options of `open_log`.
+
+    With `--lines`, each line is a payload, until the end of input: for a plugin that keeps one process.
+    """
     (runtime, *events), options = parse(argv)
     event = events[0] if events else None
+    if "path" in options:
+        sys.path.append(options["path"])
+    if "lines" in options:
+        _serve(open_log(runtime, options), load_adapter(runtime))
+        return
     data = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
     # A runtime that cannot finish writing may report a failed hook.
     while sys.stdin.buffer.read(1 << 16):
         pass
-    if "path" in options:
-        sys.path.append(options["path"])
     adapter = load_adapter(runtime)
     try:
         log = open_log(runtime, options)
@@ -40,6 +46,17 @@ def main(argv: list[str]) -> None:
     finally:
         if hasattr(adapter, "reply"):
             os.write(1, adapter.reply(event))
+
+
+def _serve(log: Log, adapter: ModuleType) -> None:
+    import signal
+
+    # A service manager signals the host and us at once, and the host's last events come after that.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    while line := sys.stdin.buffer.readline(MAX_PAYLOAD_BYTES):
+        with log.guard:
+            if not line.isspace():
+                dispatch(log, adapter, log.codec.loads(line))
 
 
 def load_adapter(runtime: str) -> ModuleType:

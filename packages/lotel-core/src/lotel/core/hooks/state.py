@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from lotel.core.files import list_folder, read_state, remove, write_state
+from lotel.core.record import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,15 @@ if TYPE_CHECKING:
 
 def adapter_folder(store: Store, runtime: str, *parts: str) -> str:
     return store.path("state", "adapters", runtime, *parts)
+
+
+def save_place(store: Store, runtime: str, name: object, fields: Record) -> None:
+    write_state(adapter_folder(store, runtime, "places", f"{digest(name)}.json"), fields)
+
+
+def read_place(store: Store, runtime: str, name: object) -> Record:
+    """The fields of the scope that was saved under a name; empty if none was."""
+    return read_state(adapter_folder(store, runtime, "places", f"{digest(name)}.json"))
 
 
 class SessionState:

@@ -29,8 +29,9 @@ def sweep(log: Log) -> None:
         state = SessionState(log.store, log.stream, os.path.basename(session))
         log.append({**call, "started": None} for id in state.open_ids() if (call := state.call(id)))
         state.delete()
-    for cursor in _idle(adapter_folder(log.store, log.stream, "cursors"), CURSOR_DAYS):
-        remove(cursor)
+    for folder in ("cursors", "places"):
+        for path in _idle(adapter_folder(log.store, log.stream, folder), CURSOR_DAYS):
+            remove(path)
 
 
 def _idle(folder: str, days: int) -> list[str]:
