@@ -1,1 +1,18 @@
 """Record what Hermes Agent does."""
+
+import os
+import sys
+
+
+def home() -> str:
+    """The folder of the profile that a plain `hermes` would use."""
+    default = "~/.hermes"
+    if sys.platform == "win32":
+        default = os.path.join(os.environ.get("LOCALAPPDATA") or "~/AppData/Local", "hermes")
+    root = os.path.expanduser(os.environ.get("HERMES_HOME", "").strip() or default)
+    try:
+        with open(os.path.join(root, "active_profile"), encoding="utf-8", errors="replace") as file:
+            profile = os.path.join(root, "profiles", file.read().strip() or "default")
+    except OSError:
+        return root
+    return profile if os.path.isdir(profile) else root

@@ -1,0 +1,143 @@
+"""Hermes' hook arguments, as the plugin passes them on or as a shell hook receives them."""
+
+from __future__ import annotations
+
+import json
+
+from lotel.core.hooks.results import exited, failed, mapping, named, total
+from lotel.core.record import random_id
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from lotel.core.hooks.hook import Hook
+    from lotel.core.record import Record
+
+# Not pre_api_request, for which Hermes would copy the whole prompt, nor the hooks that rewrite output.
+EVENTS = (
+    "on_session_start",
+    "on_session_finalize",
+    "pre_llm_call",
+    "on_session_end",
+    "post_api_request",
+    "api_request_error",
+    "pre_tool_call",
+    "post_tool_call",
+    "pre_approval_request",
+    "subagent_start",
+    "subagent_stop",
+)
+_decode = json.JSONDecoder().raw_decode
+
+
+def handle(hook: Hook) -> None:
+    event = mapping(hook.payload.get("extra")) | hook.payload
+    hook.set_time(event.get("ended_at") or event.get("captured_at"))
+    turn = event.get("turn_id") or event.get("parent_turn_id")
+    # An approval names only its turn, whose id starts with the session's.
+    session = event.get("session_id") or event.get("parent_session_id") or str(turn or "").partition(":")[0]
+    if not session:
+        return  # Hermes also finalizes a session that never began, and runs tools outside any.
+    if not hook.enter_place(session, session):
+        hook.enter(session, cwd=event.get("cwd"), version=event.get("version"), turn=turn)
+    if hook.event == "post_api_request":
+        usage = mapping(event.get("usage"))
+        request = (session, event.get("api_request_id"), event.get("ended_at"))
+        model = event.get("response_model") or event.get("model")
+        hook.usage(request, model=model, partial=None if usage else True, **tokens(usage))
+    elif hook.event.endswith("_tool_call"):
+        _tool_call(hook, event)
+    elif hook.event.startswith("subagent_"):
+        _subagent(hook, event)
+    else:
+        _lifecycle(hook, event, session)
+
+
+def tokens(usage: dict[str, Any]) -> Record:
+    """Hermes' counts have our names, but its input leaves out the cache."""
+    counts = {name: usage.get(name) for name in ("cache_read_tokens", "cache_write_tokens")}
+    counts["input_tokens"] = total(usage.get("input_tokens"), *counts.values())
+    return counts | {name: usage.get(name) for name in ("output_tokens", "reasoning_tokens")}
+
+
+def _tool_call(hook: Hook, event: dict[str, Any]) -> None:
+    native = event.get("tool_call_id")
+    # Some providers number their calls afresh in each reply. A call made by an `execute_code` script has no id.
+    id = hook.scope.call_id((event.get("api_request_id"), native)) if native else random_id()
+    call = {"arguments": event.get("args", event.get("tool_input")), **named(event.get("tool_name"))}
+    if hook.event == "post_tool_call":
+        result = _parsed(event.get("result"))
+        call |= _outcome(event.get("status"), result, call["tool"] == "terminal")
+        if call["outcome"] != "denied":
+            call["duration_ms"] = event.get("duration_ms")
+        hook.end_call(id, response=event.get("result"), truncated=result.get("truncated") is True, **call)
+    elif native:
+        hook.start_call(id, **call)
+
+
+def _parsed(result: object) -> dict[str, Any]:
+    """A result is JSON in a string, sometimes with advice for the model after it."""
+    try:
+        return mapping(_decode(result)[0] if isinstance(result, str) else result)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _outcome(status: object, result: dict[str, Any], shell: bool) -> Record:
+    # Elsewhere, a result's own status is data, such as the state of a task.
+    inner = result.get("status") if shell or status == "error" else None
+    code = result.get("exit_code") if shell else None
+    if "blocked" in (status, inner):
+        return {"outcome": "denied"}
+    interrupted = code == 130 and "[Command interrupted]" in str(result.get("output"))
+    if status == "cancelled" or inner == "interrupted" or interrupted:
+        return {"outcome": "cancelled"}
+    if "timeout" in (status, inner):
+        return failed("timeout")
+    if inner == "pending_approval" or status not in ("ok", "error"):
+        return {"outcome": "unknown"}
+    # A command that never ran has the code -1.
+    return failed() if status == "error" and code in (None, 0, -1) else exited(code)
+
+
+def _subagent(hook: Hook, event: dict[str, Any]) -> None:
+    """A sub-agent has a session id of its own. Its records go to the session and turn that started it."""
+    if not (child := event.get("child_session_id")):
+        return
+    if hook.event == "subagent_start":
+        hook.start_agent(child, event.get("child_role"), tool="delegate_task", prompt=event.get("child_goal"))
+        hook.name_place(child)
+        return
+    hook.scope.enter_agent(child, event.get("child_role"))
+    hook.close_calls("cancelled" if event.get("child_status") == "interrupted" else "unknown")
+    hook.lifecycle("agent.end", reply=event.get("child_summary"), reason=event.get("child_status"))
+
+
+def _lifecycle(hook: Hook, event: dict[str, Any], session: object) -> None:
+    if hook.event in ("on_session_end", "on_session_finalize"):
+        from lotel.adapters.hermes.auxiliary import record_auxiliary_usage
+
+        with hook.log.guard:
+            record_auxiliary_usage(hook, session, event.get("home"))
+    if hook.event == "api_request_error":
+        key = (event.get("api_request_id"), event.get("ended_at"))
+        hook.lifecycle("model.failed", key=key, model=event.get("model"), error=event.get("reason"))
+    elif hook.event == "pre_approval_request":
+        hook.lifecycle("permission.request")
+    elif hook.scope.fields["agent"]:
+        return  # A sub-agent's session and its one turn are its agent.start and agent.end.
+    elif hook.event == "on_session_start":
+        hook.lifecycle("session.start", model=event.get("model"))
+    elif hook.event == "on_session_finalize":
+        hook.lifecycle("session.end", reason=event.get("reason"))
+    elif hook.event == "pre_llm_call":
+        hook.lifecycle("prompt", prompt=event.get("user_message"))
+    elif event.get("interrupted"):
+        hook.close_calls("cancelled")
+        hook.lifecycle("interrupt")
+    else:
+        # Whatever its name says, on_session_end ends a turn.
+        hook.close_calls("unknown")
+        ending = "turn.failed" if event.get("completed") is False else "turn.end"
+        hook.lifecycle(ending, reply=event.get("assistant_response"))
