@@ -1,0 +1,152 @@
+"""Reports as text. Tables are laid out here, since rich takes longer over 500 rows than the rest of the report."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import textwrap
+from collections.abc import Collection, Sequence
+from datetime import datetime, tzinfo
+from typing import TYPE_CHECKING
+
+import click
+
+from lotel.core.cli.output import harmless, plural
+
+if TYPE_CHECKING:
+    from lotel.core.record import Record
+    from lotel.stats.reader import Reader
+    from lotel.stats.summary import Summary
+    from lotel.stats.usage import Usage
+
+UNKNOWN = "-"
+_LEAST_WIDTH = 6
+
+
+def screen_width() -> int:
+    return max(shutil.get_terminal_size((80, 24)).columns, 40)
+
+
+def width_of(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def one_line(text: str) -> str:
+    return harmless(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def fit(text: str, width: int) -> str:
+    """`text` padded or cut to `width` cells. The cut is in the middle, since names often differ only at their ends."""
+    if width_of(text) > width:
+        kept = min(width - 1, len(text))
+        while width_of(cut := text[: (kept + 1) // 2] + "…" + text[len(text) - kept // 2 :]) > width:
+            kept -= 1
+        text = cut
+    return text + " " * (width - width_of(text))
+
+
+def print_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], names: Collection[int] = (0,), *, whole: Collection[int] = ()
+) -> None:
+    """The columns `names` are set left and cut to fit the screen, `whole` ones set left, and the rest set right."""
+    cells = [[one_line(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
+    gap = 2 if not names or sum(widths) + 2 * (len(widths) - 1) <= screen_width() else 1
+    excess = sum(widths) + gap * (len(widths) - 1) - screen_width()
+    while excess > 0 and names and widths[widest := max(names, key=widths.__getitem__)] > _LEAST_WIDTH:
+        widths[widest] -= 1
+        excess -= 1
+    lines = [
+        (" " * gap)
+        .join(
+            fit(cell, width) if column in names or column in whole else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        .rstrip()
+        for row in cells
+    ]
+    click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
+
+
+def print_notes(notes: list[str]) -> None:
+    if notes:
+        click.echo()
+    for note in notes:
+        click.echo(textwrap.fill(one_line(note), screen_width(), subsequent_indent="  ", break_on_hyphens=False))
+
+
+def print_report(report: object) -> None:
+    """Print dataclasses as JSON."""
+    click.echo(json.dumps(report, indent=2, default=vars))
+
+
+def caveats(report: Summary | Usage) -> list[str]:
+    notes = []
+    if report.skipped_lines:
+        notes.append(f"Skipped {plural(report.skipped_lines, 'line')} that could not be read.")
+    if report.complete_since:
+        notes.append(f"Older records were pruned: the log is complete from {report.complete_since}.")
+    return notes
+
+
+def print_nothing(reader: Reader, what: str) -> None:
+    """Say why a report is empty."""
+    if any(store.segments("events") for store in reader.stores):
+        click.echo(f"No {what} found.")
+        return
+    click.echo(f"No log in {one_line(', '.join(store.root for store in reader.stores))}")
+    click.echo(
+        "Recording is off by default. To turn it on:\n"
+        "  lotel install RUNTIME        for a coding agent\n"
+        "  lotel wrap -- COMMAND        for an MCP server in any language\n"
+        "  lotel.mcp.instrument(server) in a Python MCP server"
+    )
+
+
+def local_time(ts: str, zone: tzinfo | None, format: str = "%Y-%m-%d %H:%M:%S") -> str:
+    return datetime.fromisoformat(ts).astimezone(zone).strftime(format)
+
+
+def short_count(count: int | None) -> str:
+    if count is None:
+        return UNKNOWN
+    for limit, unit in ((999.5e9, "T"), (999.5e6, "B"), (999.5e3, "M"), (10_000, "k")):
+        if count >= limit:
+            scaled = count / 1000 ** ("kMBT".index(unit) + 1)
+            return f"{scaled:.{0 if scaled >= 99.95 else 1}f}{unit}"
+    return f"{count:,}"
+
+
+def short_duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return UNKNOWN
+    for size, unit in ((86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")):
+        if milliseconds >= size - 0.5:
+            scaled = milliseconds / size
+            return f"{scaled:.{0 if scaled >= 9.95 else 1}f}{unit}"
+    return f"{milliseconds:.{0 if milliseconds >= 9.95 else 1}f}ms"
+
+
+def dollars(cost: float | None, partial: bool) -> str:
+    """A cost, with `+` where the true one is higher."""
+    if cost is None:
+        return UNKNOWN
+    return f"${cost:,.{4 if 0 < cost < 0.01 else 2}f}{'+' if partial else ''}"
+
+
+def event_duration(event: Record) -> str:
+    if "duration_ms" not in event:
+        return ""
+    return ("~" if event.get("duration_inferred") else "") + short_duration(event["duration_ms"])
+
+
+def event_result(event: Record) -> str:
+    """How a call ended, or what a model request used."""
+    if "input_tokens" in event or "output_tokens" in event:
+        used = f"{short_count(event.get('input_tokens'))} > {short_count(event.get('output_tokens'))}"
+        return f"{used}+" if event.get("partial") else used
+    return " ".join(event[name] for name in ("outcome", "error", "reason") if name in event)

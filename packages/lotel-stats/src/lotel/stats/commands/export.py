@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from lotel.core.cli.options import json_option
+from lotel.core.cli.output import plural, print_json
+from lotel.stats.commands._options import reading
+from lotel.stats.commands._text import one_line
+
+if TYPE_CHECKING:
+    from lotel.stats import Filters, Reader
+    from lotel.stats.export import Format
+
+
+@click.command("export")
+@click.option("--format", type=click.Choice(["otlp", "parquet", "csv"]), required=True, help="otlp is JSON lines.")
+@click.option(
+    "--output", "-o", type=click.Path(dir_okay=False, readable=False), required=True, help="The file to write."
+)
+@json_option
+@reading
+def command(reader: Reader, filters: Filters, format: Format, output: str, as_json: bool) -> None:
+    """Write the merged events to a local file."""
+    count = reader.export(format, output, **filters)
+    if as_json:
+        print_json({"format": format, "output": output, "event_count": count})
+    else:
+        click.echo(f"Wrote {plural(count, 'event')} to {one_line(output)}")

@@ -1,0 +1,118 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from lotel.core.cli.options import json_option
+from lotel.core.cli.output import format_size, plural
+from lotel.stats.commands import _text as text
+from lotel.stats.commands._options import reading
+
+if TYPE_CHECKING:
+    from lotel.stats import Filters, Reader, Summary, ToolStats
+    from lotel.stats.summary import ToolGrouping
+
+_LISTED = 8
+
+
+def _repository(value: str) -> str:
+    from lotel.stats.share import check_repository
+
+    return check_repository(value)
+
+
+@click.command("stats")
+@click.option(
+    "--by", type=click.Choice(["tool", "server", "runtime", "project", "agent"]), default="tool", show_default=True
+)
+@click.option(
+    "--share",
+    type=_repository,
+    metavar="OWNER/REPO",
+    help="Print a link to a GitHub issue that holds one server's counts and times. Nothing is sent.",
+)
+@json_option
+@reading
+def command(reader: Reader, filters: Filters, by: ToolGrouping, share: str | None, as_json: bool) -> None:
+    """Show calls, errors and times for each tool."""
+    if share:
+        if as_json or by != "tool":
+            raise click.UsageError(f"--share cannot be used with {'--json' if as_json else '--by'}")
+        _share(reader, filters, share)
+        return
+    summary = reader.summary(by, **filters)
+    if as_json:
+        text.print_report(summary)
+        return
+    if summary.event_count:
+        _print_summary(summary, reader)
+    else:
+        text.print_nothing(reader, "events")
+    text.print_notes(_notes(summary) + text.caveats(summary))
+
+
+def _share(reader: Reader, filters: Filters, repository: str) -> None:
+    from lotel.stats.share import share_url
+
+    if filters["server"] is None:
+        query = "SELECT DISTINCT server, CASE WHEN source IN ('api', 'otel') THEN service END FROM events"
+        rows = reader.sql(f"{query} WHERE kind = 'tool'", **filters).rows
+        servers = sorted({server for server, _ in rows if server} or {service for _, service in rows if service})
+        if len(servers) > 1:
+            raise click.UsageError(f"say which server to share with --server: {text.one_line(', '.join(servers))}")
+        filters["server"] = min(servers, default=None)
+    summary = reader.summary(**filters)
+    if filters["server"] is None or not summary.tools:
+        text.print_nothing(reader, "calls to a server")
+        return
+    click.echo("Nothing has been sent. Open this link to review the report, and submit it if you wish:", err=True)
+    click.echo(share_url(summary, repository))
+
+
+def _print_summary(summary: Summary, reader: Reader) -> None:
+    for path in summary.paths:
+        click.echo(f"Log: {text.one_line(path)}")
+    first, last = (text.local_time(ts or "", reader.zone) for ts in (summary.first_ts, summary.last_ts))
+    click.echo(f"{plural(summary.event_count, 'event')} in {plural(summary.session_count, 'session')}")
+    click.echo(f"From {first} to {last}\n")
+    if not summary.tools:
+        click.echo("No tool calls.")
+        return
+    header = [summary.by.title(), "Calls", "Errors", "Trunc", "Empty", "Output", "Avg", "p50", "p95", "p99"]
+    text.print_table(header, [_row(tool, summary) for tool in summary.tools])
+
+
+def _name(tool: ToolStats, summary: Summary) -> str:
+    return f"{tool.server}/{tool.tool}" if tool.tool and tool.server and not summary.server else tool.key
+
+
+def _row(tool: ToolStats, summary: Summary) -> list[str]:
+    times = [text.short_duration(time) for time in (tool.avg_duration_ms, tool.p50_ms, tool.p95_ms, tool.p99_ms)]
+    return [
+        _name(tool, summary),
+        *map(text.short_count, (tool.calls, tool.errors, tool.truncated, tool.empty)),
+        text.UNKNOWN if tool.output_bytes is None else format_size(tool.output_bytes).replace(" ", ""),
+        *(f"~{time}" if tool.duration_inferred else time for time in times),
+    ]
+
+
+def _notes(summary: Summary) -> list[str]:
+    tools, notes = summary.tools, []
+    if any(tool.duration_inferred for tool in tools):
+        notes.append("~ Inferred from two events, so it may include a wait for approval.")
+    if left_out := sum(tool.calls - tool.timed_calls for tool in tools if tool.timed_calls):
+        notes.append(f"The times leave out {plural(left_out, 'call')} with no measured duration.")
+    others = {outcome: sum(getattr(tool, outcome) for tool in tools) for outcome in ("denied", "cancelled", "unknown")}
+    if any(others.values()):
+        notes.append(f"Other outcomes: {_counted(others)}.")
+    failing = sorted((tool for tool in tools if tool.error_tokens), key=lambda tool: -tool.errors)
+    notes += [f"Errors in {_name(tool, summary)}: {_counted(tool.error_tokens)}." for tool in failing[:_LISTED]]
+    if failing[_LISTED:]:
+        notes.append(f"--json has the errors of {len(failing) - _LISTED:,} more.")
+    return notes + [f"Never called in {server}: {', '.join(names)}." for server, names in summary.unused_tools.items()]
+
+
+def _counted(counts: dict[str, int]) -> str:
+    named = [f"{count:,} {name}" for name, count in counts.items() if count]
+    return ", ".join(named[:_LISTED] + ["..."] * (len(named) > _LISTED))

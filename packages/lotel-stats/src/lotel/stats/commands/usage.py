@@ -1,0 +1,49 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from lotel.core.cli.options import json_option
+from lotel.stats.commands import _text as text
+from lotel.stats.commands._options import prices_option, reading
+
+if TYPE_CHECKING:
+    from lotel.stats import Filters, Reader, UsageRow
+    from lotel.stats.usage import UsageGrouping
+
+
+@click.command("usage")
+@click.option(
+    "--by",
+    type=click.Choice(["day", "week", "month", "model", "runtime", "project", "session", "agent"]),
+    default="day",
+    show_default=True,
+)
+@prices_option
+@json_option
+@reading
+def command(reader: Reader, filters: Filters, by: UsageGrouping, as_json: bool) -> None:
+    """Show tokens and what they cost at list prices."""
+    usage = reader.usage(by, **filters)
+    if as_json:
+        text.print_report(usage)
+        return
+    notes = []
+    if usage.rows:
+        header = [by.title(), "Requests", "Input", "Cache read", "Cache write", "Output", "Cost"]
+        text.print_table(header, [*(_row(row.key, row) for row in usage.rows), _row("Total", usage.totals)])
+        notes.append("Input includes cache reads and writes, and output includes reasoning.")
+    else:
+        text.print_nothing(reader, "model requests")
+    if usage.totals.partial:
+        notes.append("+ Partial: the runtime did not give the final counts of some requests.")
+    if usage.unpriced_models:
+        notes.append(f"+ Partial cost. Unpriced: {', '.join(usage.unpriced_models)}. Give prices with --prices FILE.")
+    text.print_notes(notes + text.caveats(usage))
+
+
+def _row(name: str, row: UsageRow) -> list[str]:
+    counts = (row.requests, row.input_tokens, row.cache_read_tokens, row.cache_write_tokens)
+    output = text.short_count(row.output_tokens) + "+" * row.partial
+    return [name, *map(text.short_count, counts), output, text.dollars(row.cost_usd, row.cost_partial)]

@@ -1,0 +1,70 @@
+"""Merged events as records."""
+
+from __future__ import annotations
+
+import json
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from lotel.stats.errors import ReportError
+from lotel.stats.table.columns import COLUMNS
+from lotel.stats.table.sql import iso, literal
+
+if TYPE_CHECKING:
+    from lotel.core.record import Record
+
+_SELECT = f"SELECT * REPLACE ({iso('ts')} AS ts) FROM events"
+
+
+def read_events(db: duckdb.DuckDBPyConnection, where: str) -> list[Record]:
+    """Oldest first. Fields that are not known are left out, as in the log."""
+    records = []
+    for row in db.execute(f"{_SELECT} WHERE {where}").fetchall():
+        record = {name: value for name, value in zip(COLUMNS, row, strict=True) if value is not None}
+        if "attributes" in record:
+            record |= {f"attr.{name}": value for name, value in json.loads(record.pop("attributes")).items()}
+        records.append(record)
+    return sorted(records, key=lambda record: (record["ts"], record["id"]))
+
+
+def latest_events(
+    db: duckdb.DuckDBPyConnection, where: str, limit: int, before: tuple[str, str] | None
+) -> list[Record]:
+    if before:
+        try:
+            moment = datetime.fromisoformat(before[0])
+            ts = literal(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        except (ValueError, OverflowError):
+            raise ReportError(f"{before[0]!r} is not an event's time") from None
+        where += f" AND ts <= {ts} AND (ts < {ts} OR id < {literal(before[1])})"
+    # Finding the page's time first lets the wide read skip all older row groups.
+    [(start,)] = db.execute(
+        f"SELECT min(ts)::VARCHAR FROM (SELECT ts FROM events WHERE {where} ORDER BY ts DESC LIMIT {limit:d})"
+    ).fetchall()
+    if start is None:
+        return []
+    return read_events(db, f"{where} AND ts >= TIMESTAMP '{start}' ORDER BY events.ts DESC, id DESC LIMIT {limit:d}")
+
+
+class Follower:
+    """Gives each event once. An event may be written well after its time, so the ids of a day are remembered."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection, where: str) -> None:
+        self._db = db
+        self._seen = f"followed_{id(self)}"
+        self._recent = f"{where} AND ts >= now()::TIMESTAMP - INTERVAL 1 DAY"
+        self._names = f"SELECT ts, unnest([id, span_id]) AS name FROM events WHERE {self._recent}"
+        db.execute(f"CREATE OR REPLACE TABLE {self._seen} AS FROM ({self._names}) WHERE name IS NOT NULL")
+
+    def new_events(self) -> list[Record]:
+        seen = f"(SELECT name FROM {self._seen})"
+        # A server's record that was shown may since have been matched with the runtime's, and taken its id.
+        records = read_events(
+            self._db, f"{self._recent} AND id NOT IN {seen} AND coalesce(server_span_id, '') NOT IN {seen}"
+        )
+        self._db.execute(f"""
+            DELETE FROM {self._seen} WHERE ts < now()::TIMESTAMP - INTERVAL 2 DAY;
+            INSERT INTO {self._seen} FROM ({self._names}) WHERE name NOT IN {seen} AND name IS NOT NULL""")
+        return records

@@ -1,0 +1,42 @@
+"""The names that reports group by, as SQL."""
+
+from bisect import bisect_left
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import pairwise
+
+import duckdb
+
+from lotel.stats.table.sql import literal, literals
+
+NO_LABEL = "(none)"
+AGENT = "coalesce(agent_type, CASE WHEN agent IS NULL THEN '(main)' ELSE '(sub-agent)' END)"
+
+
+def project_label(db: duckdb.DuckDBPyConnection) -> str:
+    """A project's name, with the start of its id where two share the name."""
+    rows = db.execute("""SELECT project FROM (SELECT DISTINCT project, project_id FROM events)
+        WHERE project IS NOT NULL GROUP BY 1 HAVING count(project_id) > 1""").fetchall()
+    if not rows:
+        return "project"
+    shared = literals(name for (name,) in rows)
+    return f"CASE WHEN project IN ({shared}) THEN concat_ws(' #', project, project_id[:6]) ELSE project END"
+
+
+def local_date(days: list[date], zone: tzinfo | None) -> str:
+    """The date of `ts` in `zone`, by default local, for events on these UTC days.
+
+    Python finds the offsets, so that days are cut by the same rules as `since` and `until`.
+    """
+    edges = sorted({int(datetime.combine(day, time(), UTC).timestamp()) + at for day in days for at in (0, 86_400)})
+
+    def offset(second: int) -> int:
+        return (datetime.fromtimestamp(second, UTC).astimezone(zone).utcoffset() or timedelta()) // timedelta(seconds=1)
+
+    def until_change(early: int, late: int) -> str:
+        change = early + bisect_left(range(early, late), True, key=lambda second: offset(second) == offset(late))
+        return f"WHEN ts < {literal(datetime.fromtimestamp(change, UTC))} THEN {offset(early)}"
+
+    shifted = [until_change(early, late) for early, late in pairwise(edges) if offset(early) != offset(late)]
+    last = offset(edges[-1]) if edges else 0
+    shift = f"CASE {' '.join(shifted)} ELSE {last} END" if shifted else last
+    return f"make_timestamp(epoch_us(ts) + ({shift})::BIGINT * 1000000)::DATE"

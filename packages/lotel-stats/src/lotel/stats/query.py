@@ -1,0 +1,46 @@
+"""The user's own SQL."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import duckdb
+
+from lotel.stats.errors import ReportError
+
+Parameters: TypeAlias = Sequence[object] | Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A query's result. Iterating gives its rows."""
+
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def dicts(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+
+def run_query(
+    db: duckdb.DuckDBPyConnection, where: str, query: str, parameters: Parameters | None, batch: int
+) -> Iterator[Rows]:
+    """The result in batches, of which there is at least one. In the query, `events` holds what `where` chooses."""
+    statements = db.extract_statements(query)
+    # Anything else could change the reader's tables, write files or fetch an extension.
+    if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+        raise ReportError("the query must be one SELECT statement")
+    # A connection of its own, where a temporary view hides the whole table.
+    with db.cursor() as cursor:
+        cursor.execute(f"SET TimeZone = 'UTC'; CREATE TEMP VIEW events AS FROM memory.main.events WHERE {where}")
+        result = cursor.execute(query, parameters)
+        columns = [column[0] for column in result.description]
+        yield Rows(columns, result.fetchmany(batch))
+        while rows := result.fetchmany(batch):
+            yield Rows(columns, rows)

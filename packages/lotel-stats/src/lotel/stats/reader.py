@@ -1,0 +1,227 @@
+"""The Reader: every report, over one or several stores."""
+
+from __future__ import annotations
+
+import os
+import time
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from datetime import tzinfo
+from threading import RLock
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args
+
+import duckdb
+
+from lotel.core.store import Store
+from lotel.stats.activity import RuntimeActivity, runtime_activity
+from lotel.stats.errors import ReportError
+from lotel.stats.events import Follower, latest_events
+from lotel.stats.export import Format, export
+from lotel.stats.filters import Filters, condition, find_session
+from lotel.stats.prices import Prices
+from lotel.stats.query import Parameters, Rows, run_query
+from lotel.stats.rates import Schedule
+from lotel.stats.sessions import Session, list_sessions
+from lotel.stats.summary import Summary, ToolGrouping, overview, tool_stats, unused_tools
+from lotel.stats.table.events import EventTable, Progress
+from lotel.stats.trace import Trace, build_trace, session_events
+from lotel.stats.usage import Usage, UsageGrouping, usage_rows
+from lotel.stats.zones import find_zone
+
+if TYPE_CHECKING:
+    from lotel.core.record import Record
+    from lotel.core.store import StrPath
+
+_Result = TypeVar("_Result")
+_FAULTS_OF_THE_QUERY = (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException)
+_BATCH_ROWS = 10_000
+_FOLLOW_SECONDS = 0.25
+
+
+class Reader:
+    """Reads the store `dir`, several stores merged, or by default the user's own.
+
+    Each call sees what has been written up to then, and reads only the bytes that are new. Threads may share a Reader;
+    their calls take turns. `timezone` cuts days and reads dates, by default in local time. `prices` is a file that
+    overrides the bundled prices. With `cache=False`, nothing is read from a store's cache or written to it.
+    """
+
+    def __init__(
+        self,
+        dir: StrPath | Iterable[StrPath] | None = None,
+        *more_dirs: StrPath,
+        timezone: tzinfo | str | None = None,
+        prices: StrPath | None = None,
+        cache: bool = True,
+        progress: Progress | None = None,
+    ) -> None:
+        dirs = [dir] if isinstance(dir, str | os.PathLike) else list(dir or ())
+        stores = [Store(each) for each in (*dirs, *more_dirs)] or [Store()]
+        self.stores = list({os.path.realpath(store.root): store for store in stores}.values())
+        self.zone = find_zone(timezone)
+        self._prices = Prices(prices)
+        self._table = EventTable(self.stores, cache=cache, progress=progress)
+        self._db = self._table.db
+        self._lock = RLock()
+        self._close = weakref.finalize(self, self._table.close)
+
+    def close(self) -> None:
+        with self._lock:
+            self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def summary(self, by: ToolGrouping = "tool", **filters: Unpack[Filters]) -> Summary:
+        """Counts and times for each tool: what `lotel stats` prints."""
+        _check_choice("by", by, ToolGrouping)
+
+        def report(where: str) -> Summary:
+            # A listing belongs to a server's connection, so it has no project and is in no agent's session.
+            narrowed = any(filters.get(name) is not None for name in ("project", "tool", "session"))
+            return Summary(
+                path=self.stores[0].root,
+                paths=[store.root for store in self.stores],
+                **overview(self._db, where),
+                **self._caveats(),
+                by=by,
+                server=filters.get("server"),
+                tools=tool_stats(self._db, where, by, filters.get("server")),
+                unused_tools={} if narrowed else unused_tools(self._db, where),
+            )
+
+        return self._report(report, filters)
+
+    def usage(
+        self, by: UsageGrouping = "day", *, timezone: tzinfo | str | None = None, **filters: Unpack[Filters]
+    ) -> Usage:
+        """Tokens and cost. Each request is priced by itself, at the price of its own time."""
+        _check_choice("by", by, UsageGrouping)
+        zone = find_zone(timezone) or self.zone
+
+        def report(where: str) -> Usage:
+            rows, totals, unpriced = usage_rows(self._db, where, by, zone, self._find_prices)
+            return Usage(by=by, rows=rows, totals=totals, unpriced_models=unpriced, **self._caveats())
+
+        return self._report(report, filters, zone)
+
+    def sessions(self, limit: int | None = None, **filters: Unpack[Filters]) -> list[Session]:
+        """Sessions, the most recently active first. Their figures count only the events that the filters choose."""
+        _check_limit(limit or 0)
+        return self._report(lambda where: list_sessions(self._db, where, limit, self._find_prices), filters)
+
+    def trace(self, session: str, /, **filters: Unpack[Filters]) -> Trace | None:
+        """A whole session as a waterfall, or None if there is no such session. The filters say which is `last`."""
+        from lotel.stats.previews import read_previews
+
+        def report(where: str) -> tuple[str | None, list[Record]]:
+            key = find_session(self._db, session, where)
+            return key, [] if key is None else session_events(self._db, key)
+
+        key, events = self._report(report, filters)
+        return None if key is None else build_trace(key, events, read_previews(self.stores, key, events[0]["ts"]))
+
+    def events(
+        self, limit: int = 500, *, before: tuple[str, str] | None = None, **filters: Unpack[Filters]
+    ) -> list[Record]:
+        """The latest events, oldest first. For the page before, pass the `ts` and `id` of the first as `before`."""
+        _check_limit(limit)
+        return self._report(lambda where: latest_events(self._db, where, limit, before), filters)
+
+    def follow(self, limit: int = 0, **filters: Unpack[Filters]) -> Iterator[Record]:
+        """The latest `limit` events, then each new one as it is written, without end."""
+        _check_limit(limit)
+        follower, records = self._report(
+            lambda where: (Follower(self._db, where), latest_events(self._db, where, limit, None)), filters
+        )
+        version = self._table.version
+        while True:
+            yield from records
+            time.sleep(_FOLLOW_SECONDS)
+            with self._lock:
+                self._table.refresh()
+                records = [] if version == self._table.version else self._report(lambda _: follower.new_events(), {})
+                version = self._table.version
+
+    def runtimes(self, **filters: Unpack[Filters]) -> list[RuntimeActivity]:
+        """The counts and the last event time of each runtime in the log."""
+        return self._report(lambda where: runtime_activity(self._db, where), filters)
+
+    def sql(self, query: str, parameters: Parameters | None = None, **filters: Unpack[Filters]) -> Rows:
+        """Run one SELECT over the table `events`, with `parameters` bound to `?` or `$name`."""
+        first, *others = self.sql_batches(query, parameters, **filters)
+        return Rows(first.columns, [row for batch in (first, *others) for row in batch])
+
+    def sql_batches(
+        self, query: str, parameters: Parameters | None = None, **filters: Unpack[Filters]
+    ) -> Iterator[Rows]:
+        """Like `sql`, for a result too large to hold. Other threads wait until the last batch has been taken."""
+
+        def start(where: str) -> tuple[Rows, Iterator[Rows]]:
+            batches = run_query(self._db, where, query, parameters, _BATCH_ROWS)
+            return next(batches), batches
+
+        with self._lock:
+            first, others = self._report(start, filters)
+            yield first
+            yield from others
+
+    def to_pandas(self, **filters: Unpack[Filters]) -> Any:
+        """The table `events` as a pandas DataFrame, oldest first."""
+        return self._report(lambda where: self._in_order(where).df(), filters)
+
+    def to_polars(self, **filters: Unpack[Filters]) -> Any:
+        """The table `events` as a polars DataFrame, oldest first."""
+        return self._report(lambda where: self._in_order(where).pl(), filters)
+
+    def export(self, format: Format, output: StrPath, **filters: Unpack[Filters]) -> int:
+        """Write the events to a file, and return how many there were."""
+        _check_choice("format", format, Format)
+        path = os.path.realpath(output)
+        for store in self.stores:
+            if path.startswith(os.path.join(os.path.realpath(store.path("events")), "")):
+                raise ReportError(f"{path} is inside the event log; write the export somewhere else")
+        return self._report(lambda where: export(self._db, where, format, path), filters)
+
+    def _report(self, report: Callable[[str], _Result], filters: Filters, zone: tzinfo | None = None) -> _Result:
+        """Catch up with the stores, and call `report` with the SQL condition for the filters."""
+
+        def attempt() -> _Result:
+            self._table.refresh()
+            return report(condition(self._db, filters, zone or self.zone))
+
+        with self._lock:
+            try:
+                try:
+                    return attempt()
+                except (duckdb.Error, UnicodeDecodeError) as error:
+                    # A part may be damaged, or have been deleted under us.
+                    if isinstance(error, _FAULTS_OF_THE_QUERY) or self._table.is_sound():
+                        raise
+                    self._table.forget()
+                    return attempt()
+            except duckdb.Error as error:
+                raise ReportError(str(error)) from error
+
+    def _caveats(self) -> dict[str, Any]:
+        pruned = max(store.pruned_before() or "" for store in self.stores)
+        return {"skipped_lines": self._table.skipped_lines(), "complete_since": pruned or None}
+
+    def _find_prices(self, models: list[str]) -> dict[str, Schedule]:
+        return self._prices.schedules(models, self._table.cache.path("prices.json"))
+
+    def _in_order(self, where: str) -> duckdb.DuckDBPyConnection:
+        return self._db.execute(f"FROM events WHERE {where} ORDER BY ts, id")
+
+
+def _check_choice(name: str, value: str, choices: object) -> None:
+    if value not in get_args(choices):
+        raise ReportError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}")
+
+
+def _check_limit(limit: int) -> None:
+    if not 0 <= limit < 2**62:
+        raise ReportError(f"limit must be 0 or more, not {limit}")

@@ -1,0 +1,1 @@
+"""From the lines of JSONL segments to the merged table `events`, reading only what is new."""

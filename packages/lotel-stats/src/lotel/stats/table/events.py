@@ -1,0 +1,182 @@
+"""Keep the table `events` in step with the stores."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from tempfile import TemporaryDirectory
+from typing import TypeAlias
+
+import duckdb
+
+from lotel.core.store import Store
+from lotel.stats.table.cache import Cache, Manifest, cache_folder
+from lotel.stats.table.columns import Role
+from lotel.stats.table.rows import StoredRows
+from lotel.stats.table.scan import Piece, find_changes, read_piece
+
+#: Given the number of bytes to read, a context that yields the function to call with each amount read.
+Progress: TypeAlias = Callable[[int], AbstractContextManager[Callable[[float], None]]]
+
+# How much JSONL is merged at once, which bounds memory.
+BATCH_BYTES = 64_000_000
+# Fewer rows than this are quicker to read again than to write as a part.
+HOT_ROWS = 2_000
+# Small parts are folded together, up to this size.
+PART_ROWS = 100_000
+_LONG_READ_BYTES = 100_000_000
+_MAX_THREADS = 4
+
+
+class EventTable:
+    """A DuckDB database whose view `events` shows the stores as of the last `refresh`. For one thread at a time."""
+
+    def __init__(self, stores: list[Store], *, cache: bool, progress: Progress | None) -> None:
+        self._stores = stores
+        self._progress = progress
+        self._scratch = TemporaryDirectory(prefix="lotel-")
+        self.db = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": self.scratch_path("spill"),
+                "threads": min(os.cpu_count() or 1, _MAX_THREADS),
+                "memory_limit": "600MB",
+            }
+        )
+        self.db.execute("SET TimeZone = 'UTC'; SET parquet_metadata_cache = true; SET enable_progress_bar = false")
+        self._rows = StoredRows(self.db)
+        self._private_cache = Cache(self.scratch_path("cache", "private"))
+        self._wants_cache = cache
+        self.cache = self._private_cache
+        self._manifest: Manifest | None = None
+        #: Changes whenever the table may have.
+        self.version = 0
+
+    def scratch_path(self, *parts: str) -> str:
+        return os.path.join(self._scratch.name, *parts)
+
+    def close(self) -> None:
+        self.db.close()
+        self._scratch.cleanup()
+
+    def skipped_lines(self) -> int:
+        count: int = self.db.execute(f"SELECT count(*) FROM stored WHERE _role = {Role.SKIPPED}").fetchall()[0][0]
+        return count
+
+    def is_sound(self) -> bool:
+        """Whether the last refresh ended, and every stored value can still be read."""
+        try:
+            self.db.execute("SELECT max(hash(*COLUMNS(*))) FROM stored").fetchall()
+        except (duckdb.Error, UnicodeDecodeError):
+            return False
+        return self._manifest is not None
+
+    def forget(self) -> None:
+        """Drop the cache, so that the next refresh reads everything."""
+        self.cache.clear()
+        self._manifest = None
+
+    def refresh(self) -> None:
+        # The store may have come into being since we last looked.
+        if self._wants_cache and self.cache is self._private_cache and (folder := cache_folder(self._stores)):
+            self.cache, self._manifest = Cache(folder), None
+        # Whatever interrupts us, the rows may no longer agree with the marks.
+        manifest, self._manifest = self._manifest, None
+        try:
+            self._manifest = self._catch_up(manifest)
+        except _UnwritableCacheError:
+            self._wants_cache, self.cache = False, self._private_cache
+            self._manifest = self._catch_up(None)
+
+    def _catch_up(self, manifest: Manifest | None) -> Manifest:
+        published = self.cache.news(again=manifest is None)
+        if published and self.cache.holds(published):
+            manifest = self._load(published)
+        elif manifest is None or not self.cache.holds(manifest):
+            manifest = self._load(Manifest())
+        while True:
+            paths = [path for store in self._stores for path in store.segments("events")]
+            gone, gone_bytes, pieces = find_changes(paths, manifest.marks, _numbers(manifest))
+            if gone_bytes > min(BATCH_BYTES, sum(mark.size for mark in manifest.marks.values())):
+                self.cache.clear()
+                manifest = self._load(Manifest())
+            elif self._read(manifest, pieces, gone):
+                return manifest
+
+    def _load(self, manifest: Manifest) -> Manifest:
+        dead = self.cache.path(manifest.dead.name) if manifest.dead else None
+        self._rows.load([self.cache.path(part.name) for part in manifest.parts], dead)
+        self.version += 1
+        return manifest
+
+    def _read(self, manifest: Manifest, pieces: list[Piece], gone: list[int]) -> bool:
+        """Add new lines and drop those `gone`. False if a segment was replaced as we read, so that we look again."""
+        total, steady = sum(piece.length for piece in pieces), True
+        shown = self._progress(total) if self._progress and total > _LONG_READ_BYTES else nullcontext(lambda _: None)
+        with shown as advance:
+            for batch in _batches(pieces) if pieces or gone else ():
+                with TemporaryDirectory(dir=self._scratch.name) as folder:
+                    files, whole = _copy_lines(batch, manifest, folder)
+                    self._rows.add(files, gone)
+                self.version += 1
+                if self._rows.hot_count >= HOT_ROWS:
+                    self._flush(manifest)
+                gone, steady = [], steady and whole
+                advance(sum(piece.length for piece in batch))
+        return steady
+
+    def _flush(self, manifest: Manifest) -> None:
+        """Move the hot rows to a part, folding in the newest parts while they are no more than twice its size."""
+        parts, rows = list(manifest.parts), self._rows.hot_count
+        while parts and parts[-1].rows <= min(2 * rows, PART_ROWS - rows):
+            rows += parts.pop().rows
+        replaced = manifest.files[len(parts) :]
+        try:
+            part = self._rows.write_part(self.cache.new_path(), len(parts), folded=parts != manifest.parts)
+            manifest.dead = self._rows.write_dead(self.cache.new_path(), len(parts)) if parts else None
+            manifest.parts = [*parts, part]
+            self.cache.publish(manifest, replaced)
+        except (OSError, duckdb.IOException) as error:
+            if self.cache is self._private_cache:
+                raise
+            raise _UnwritableCacheError from error
+        self._load(manifest)
+
+
+class _UnwritableCacheError(Exception):
+    pass
+
+
+def _numbers(manifest: Manifest) -> Iterator[int]:
+    while True:
+        manifest.next_number += 1
+        yield manifest.next_number
+
+
+def _batches(pieces: list[Piece]) -> Iterator[list[Piece]]:
+    batch: list[Piece] = []
+    size = 0
+    for piece in pieces:
+        if size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(piece)
+        size += piece.length
+    yield batch
+
+
+def _copy_lines(batch: list[Piece], manifest: Manifest, folder: str) -> tuple[dict[int, str], bool]:
+    """One file for each segment number, and whether every piece could be read.
+
+    DuckDB cannot read part of a file, and a segment may grow or vanish while it reads.
+    """
+    files: dict[int, str] = {}
+    whole = True
+    for piece in batch:
+        found = read_piece(piece, manifest.marks)
+        whole = whole and found is not None
+        for number, lines in found or ():
+            with open(files.setdefault(number, os.path.join(folder, f"{number}.jsonl")), "ab") as file:
+                file.write(lines)
+    return files, whole

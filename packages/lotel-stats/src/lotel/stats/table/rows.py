@@ -1,0 +1,164 @@
+"""The stored rows in DuckDB: `cold` ones in Parquet parts, and the latest, `hot` ones in memory.
+
+New lines can change old events. So each batch first reopens every old line that it might merge with: the line is
+copied to `hot`, and its place in its part is listed in `dead`. The batch is then merged as if it were the whole log.
+"""
+
+import json
+import os
+
+import duckdb
+
+from lotel.stats.table import matching
+from lotel.stats.table.cache import Part
+from lotel.stats.table.columns import COLUMNS, STORED, Role, parse_lines
+from lotel.stats.table.merge import merge_lines
+from lotel.stats.table.sql import literal, literals
+
+_NAMES = ", ".join(STORED)
+_OPEN_LINES = f"(FROM hot WHERE _open AND _role = {Role.ONLY_LINE})"
+_CELL = f"epoch_ms(ts) // {matching.WINDOW_MS}"
+_REACH = "INTERVAL 10 MINUTES"
+# Small row groups let a query for recent events skip most of a part. Ids never repeat, so big dictionaries are waste.
+_PARQUET = "FORMAT parquet, COMPRESSION lz4, ROW_GROUP_SIZE 32768, DICTIONARY_SIZE_LIMIT 2000, WRITE_BLOOM_FILTER false"
+
+
+class StoredRows:
+    """Keeps the view `events` in `db` equal to the merge of all lines added."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
+        self._db = db
+        self._parts: list[str] = []
+        self.hot_count = 0
+
+    def load(self, parts: list[str], dead: str | None) -> None:
+        """Start again from these files, with nothing hot."""
+        columns = ", ".join(f"{name} {type}" for name, type in STORED.items())
+        cold = f"SELECT {_NAMES}, 0::BIGINT AS _row FROM hot WHERE false"
+        if parts:
+            cold = f"""FROM (
+                SELECT *, (file_index::BIGINT << 32) + file_row_number AS _row
+                FROM read_parquet([{literals(parts)}], hive_partitioning = false)) ANTI JOIN dead USING (_row)"""
+        dead_rows = f"AS FROM read_parquet({literal(dead)}, hive_partitioning = false)" if dead else "(_row BIGINT)"
+        self._db.execute(f"""
+            CREATE OR REPLACE TABLE hot ({columns}, _open BOOLEAN);
+            CREATE OR REPLACE TABLE dead {dead_rows};
+            CREATE OR REPLACE VIEW cold AS {cold};
+            CREATE OR REPLACE VIEW stored AS
+                SELECT *, false AS _open FROM cold UNION ALL SELECT {_NAMES}, NULL, _open FROM hot;
+            CREATE OR REPLACE VIEW events AS SELECT {", ".join(COLUMNS)} FROM stored WHERE _role <= {Role.MERGED}""")
+        self._parts, self.hot_count = parts, 0
+
+    def add(self, files: dict[int, str], gone: list[int]) -> None:
+        """Add the lines in `files`, by segment number, and drop those of the segments `gone`."""
+        db = self._db
+        has_old = bool(self._parts) or self.hot_count > 0
+        if files:
+            self.hot_count += self._count(
+                f"INSERT INTO hot SELECT *, true FROM ({parse_lines(list(files.values()), list(files))})"
+            )
+        if has_old:
+            self._reopen_related(gone)
+        if gone:
+            db.execute(f"DELETE FROM hot WHERE _segment IN {gone}")
+        self._merge_open()
+
+    def write_part(self, path: str, first_part: int, folded: bool) -> Part:
+        """Write the hot rows as part number `first_part`, with the rows of that part and later ones if `folded`."""
+        rows = f"SELECT {_NAMES} FROM hot"
+        if folded:
+            rows = f"SELECT {_NAMES} FROM cold WHERE _row >= {first_part << 32} UNION ALL {rows}"
+        return self._write(rows, path)
+
+    def write_dead(self, path: str, part_count: int) -> Part:
+        """Write the list of dead rows in the first parts."""
+        return self._write(f"FROM dead WHERE _row < {part_count << 32}", path)
+
+    def _write(self, query: str, path: str) -> Part:
+        rows = self._count(f"COPY ({query}) TO {literal(path)} ({_PARQUET})")
+        os.chmod(path, 0o600)
+        return Part(os.path.basename(path), rows, os.path.getsize(path))
+
+    def _count(self, statement: str) -> int:
+        count: int = self._db.execute(statement).fetchall()[0][0]
+        return count
+
+    def _reopen_related(self, gone: list[int]) -> None:
+        """Reopen the lines that share an id with an open one or could be matched with it, and theirs in turn."""
+        keys = "SELECT _key FROM hot WHERE _open"
+        self._reopen(f"{keys} UNION ALL SELECT _key FROM stored WHERE _segment IN {gone}" if gone else keys)
+        while (neighbours := self._neighbours()) and self._reopen(neighbours):
+            pass
+
+    def _reopen(self, keys: str) -> bool:
+        found = self._count(f"""CREATE OR REPLACE TABLE related AS
+            SELECT _row, _key FROM stored WHERE NOT _open AND _key IN ({keys})""")
+        if not found:
+            return False
+        db = self._db
+        [(in_hot, parts)] = db.execute(
+            "SELECT count(*) > count(_row), list(DISTINCT _row >> 32) FILTER (_row IS NOT NULL) FROM related"
+        ).fetchall()
+        role = f"CASE WHEN _role = {Role.ONE_OF_SEVERAL} THEN {Role.ONLY_LINE} ELSE _role END"
+        if in_hot:
+            db.execute(f"""
+                DELETE FROM hot WHERE _role = {Role.MERGED} AND _key IN (SELECT _key FROM related);
+                UPDATE hot SET _open = true, _role = {role} WHERE NOT _open AND _key IN (SELECT _key FROM related)""")
+        for part in parts or ():
+            self.hot_count += self._copy_from_part(part, role)
+        if parts:
+            db.execute("INSERT INTO dead SELECT _row FROM related WHERE _row IS NOT NULL")
+        return True
+
+    def _copy_from_part(self, part: int, role: str) -> int:
+        return self._count(f"""INSERT INTO hot
+            SELECT * REPLACE ({role} AS _role), true
+            FROM read_parquet({literal(self._parts[part])}, hive_partitioning = false)
+            WHERE _role <> {Role.MERGED}
+                AND file_row_number IN (SELECT _row - {part << 32} FROM related WHERE _row >> 32 = {part})""")
+
+    def _neighbours(self) -> str | None:
+        """A query for the keys of lines that matching could link to an open one, or None if there can be none.
+
+        Time is cut in cells. A cell is contested if it and the two beside it hold a tool's lines from two sides, and
+        a run of contested cells is matched as a whole.
+        """
+        [(first, last)] = self._db.execute(
+            "SELECT min(ts)::VARCHAR, max(ts)::VARCHAR FROM hot WHERE _open AND _match IS NOT NULL"
+        ).fetchall()
+        if first is None:
+            return None
+        return f"""
+            WITH near AS MATERIALIZED (
+                SELECT _key, _match, _open, {_CELL} AS cell, {matching.SIDE} AS side FROM stored
+                WHERE ts BETWEEN TIMESTAMP '{first}' - {_REACH} AND TIMESTAMP '{last}' + {_REACH}
+                    AND _match IS NOT NULL),
+            contested AS (
+                SELECT _match, cell, bool_or(_open) AS touched FROM near GROUP BY _match, cell
+                QUALIFY bit_count(bit_or(bit_or(side)) OVER (
+                    PARTITION BY _match ORDER BY cell RANGE BETWEEN 1 PRECEDING AND 1 FOLLOWING)) > 1),
+            runs AS (
+                FROM (SELECT *, cell - row_number() OVER (PARTITION BY _match ORDER BY cell) AS run FROM contested)
+                QUALIFY bool_or(touched) OVER (PARTITION BY _match, run))
+            SELECT _key FROM near SEMI JOIN runs USING (_match, cell)"""
+
+    def _merge_open(self) -> None:
+        db = self._db
+        joined = matching.match(
+            [matching.Call(*row) for row in db.execute(matching.calls_query(_OPEN_LINES)).fetchall()]
+        )
+        several = db.execute(
+            f"""CREATE OR REPLACE TABLE facts AS
+            WITH joined AS (SELECT unnest(from_json($1, '[{{"id": "VARCHAR", "fact": "VARCHAR"}}]'), max_depth := 2))
+            SELECT id, coalesce(max(fact), id) AS fact FROM (
+                SELECT id, NULL AS fact FROM {_OPEN_LINES} GROUP BY id HAVING count(*) > 1
+                UNION ALL FROM joined UNION ALL SELECT fact, NULL FROM joined)
+            GROUP BY id""",
+            [json.dumps([{"id": id, "fact": fact} for id, fact in joined.items()])],
+        ).fetchall()[0][0]
+        if several:
+            merged = merge_lines(f"(FROM {_OPEN_LINES} JOIN facts USING (id))")
+            self.hot_count += self._count(f"INSERT INTO hot SELECT *, false FROM ({merged})")
+            db.execute(f"""UPDATE hot SET _role = {Role.ONE_OF_SEVERAL}
+                WHERE _open AND _role = {Role.ONLY_LINE} AND id IN (SELECT id FROM facts)""")
+        db.execute("UPDATE hot SET _open = false WHERE _open")

@@ -1,0 +1,139 @@
+"""Tell what changed in the segments since they were last read, and copy out the new lines."""
+
+import heapq
+import os
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+from zlib import crc32
+
+from lotel.stats.table.columns import MAX_LINE_BYTES
+
+PIECE_BYTES = 2_000_000
+_SAMPLE_BYTES = 4096
+_TIME = re.compile(rb'"ts": ?"([^"]*)')
+
+
+class Mark(NamedTuple):
+    """How far a segment has been read. Its lines carry `number`."""
+
+    number: int
+    inode: int
+    modified_ns: int = 0
+    #: The end of the last whole line.
+    offset: int = 0
+    #: The end of what was read.
+    size: int = 0
+    checksum: int = 0
+    #: The number that a last line with no newline carries. That line is dropped and read again when the file grows.
+    last_number: int = -1
+
+
+class Piece(NamedTuple):
+    """The unread lines of a segment that start before `end`."""
+
+    first_ts: bytes
+    path: str
+    end: int
+    length: int
+
+
+class Changes(NamedTuple):
+    #: Segment numbers whose lines no longer hold, and their size.
+    gone: list[int]
+    gone_bytes: int
+    #: Roughly oldest first, so that the lines of one fact are mostly read together, whatever their streams.
+    pieces: list[Piece]
+
+
+def find_changes(paths: list[str], marks: dict[str, Mark], numbers: Iterator[int]) -> Changes:
+    """Compare the segments with `marks`, and update those to the point from which reading goes on."""
+    before, unread = dict(marks), []
+    marks.clear()
+    for path in paths:
+        mark = before.get(path)
+        try:
+            status = os.stat(path)
+            stamp = status.st_ino, status.st_mtime_ns, status.st_size
+            if mark and stamp == (mark.inode, mark.modified_ns, mark.size):
+                marks[path] = mark
+                continue
+            with open(path, "rb") as file:
+                if not (mark and status.st_size > mark.size and _continues(file, mark)):
+                    mark = Mark(next(numbers), status.st_ino, status.st_mtime_ns)
+                unread.append(list(_pieces(file, mark.offset, status.st_size)))
+        except FileNotFoundError:
+            continue  # Pruned since it was listed.
+        marks[path] = mark._replace(size=mark.offset, last_number=next(numbers))
+    gone, gone_bytes = [], 0
+    for path, old in before.items():
+        new = marks.get(path)
+        if new is None or new.number != old.number:
+            gone += [old.number, old.last_number]
+            gone_bytes += old.size
+        elif new.size < old.size:
+            gone.append(old.last_number)
+    return Changes(gone, gone_bytes, list(heapq.merge(*unread)))
+
+
+def read_piece(piece: Piece, marks: dict[str, Mark]) -> list[tuple[int, bytes]] | None:
+    """A piece's lines by segment number, moving its mark on. None if the segment has been replaced meanwhile."""
+    mark = marks[piece.path]
+    if mark.size >= piece.end or mark.size > mark.offset:
+        return []
+    try:
+        with open(piece.path, "rb") as file:
+            if not _continues(file, mark):
+                return None
+            file.seek(mark.offset)
+            lines = file.read(piece.end - mark.offset)
+            cut = lines.rfind(b"\n") + 1
+            last, ended = _finish_line(file, lines[cut:])
+            size = file.tell()
+            offset = size if ended else mark.offset + cut
+            modified_ns, checksum = os.fstat(file.fileno()).st_mtime_ns, _checksum(file, offset)
+            marks[piece.path] = mark._replace(modified_ns=modified_ns, offset=offset, size=size, checksum=checksum)
+    except FileNotFoundError:
+        return None
+    found = [(mark.number, lines[:cut]), (mark.number if ended else mark.last_number, last)]
+    return [(number, _without_marks(data)) for number, data in found if data]
+
+
+def _finish_line(file: BinaryIO, start: bytes) -> tuple[bytes, bool]:
+    """The line that begins with `start`, and whether it ends in a newline."""
+    if not start:
+        return b"", True
+    line = rest = start + file.readline(MAX_LINE_BYTES)
+    if len(line) > MAX_LINE_BYTES:
+        line = b"too long\n"
+        while rest and not rest.endswith(b"\n"):
+            rest = file.readline(MAX_LINE_BYTES)
+    return line, rest.endswith(b"\n")
+
+
+def _without_marks(lines: bytes) -> bytes:
+    """Editors put a byte order mark before a file's first line, and `cat` moves it to the middle."""
+    return lines.removeprefix(BOM_UTF8).replace(b"\n" + BOM_UTF8, b"\n") if BOM_UTF8[0] in lines else lines
+
+
+def _pieces(file: BinaryIO, offset: int, size: int) -> Iterator[Piece]:
+    for start in range(offset, size, PIECE_BYTES):
+        file.seek(start)
+        time = _TIME.search(file.read(_SAMPLE_BYTES))
+        end = min(start + PIECE_BYTES, size)
+        yield Piece(time[1] if time else b"", file.name, end, end - start)
+
+
+def _continues(file: BinaryIO, mark: Mark) -> bool:
+    # A new file can get a deleted one's name and inode.
+    return os.fstat(file.fileno()).st_ino == mark.inode and _checksum(file, mark.offset) == mark.checksum
+
+
+def _checksum(file: BinaryIO, end: int) -> int:
+    """Of the first and the last bytes before `end`."""
+    length, checksum = min(end, _SAMPLE_BYTES), 0
+    for start in (0, end - length):
+        file.seek(start)
+        checksum = crc32(file.read(length), checksum)
+    return checksum

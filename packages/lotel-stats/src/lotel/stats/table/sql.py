@@ -1,0 +1,22 @@
+"""Python values as SQL text."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+ISO_TIME = "'%Y-%m-%dT%H:%M:%S.%gZ'"
+
+
+def literal(value: str | datetime) -> str:
+    if isinstance(value, datetime):
+        return f"TIMESTAMP '{value.astimezone(UTC).replace(tzinfo=None)}'"
+    text = value.encode(errors="replace").decode().replace("'", "''")
+    return "('" + text.replace("\0", "' || chr(0) || '") + "')" if "\0" in text else f"'{text}'"
+
+
+def literals(values: Iterable[str]) -> str:
+    return ", ".join(map(literal, values))
+
+
+def iso(expression: str) -> str:
+    """A timestamp, spelled as a record's `ts`."""
+    return f"strftime({expression}, {ISO_TIME})"
