@@ -141,7 +141,6 @@ def test_lifecycle_events_are_counted_as_they_happened(projects, capture, replay
         "permission.request": 1,
         "agent.start": 1,
         "agent.end": 1,
-        "compaction.start": 1,
         "compaction.end": 1,
     }
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from lotel.adapters.claude.calls import failure, identify
-from lotel.core.hooks.dialect import record_lifecycle
+from lotel.core.hooks.dialect import occurrence, record_lifecycle
 from lotel.core.hooks.results import failed, named
 from lotel.core.record import span_id
 
@@ -17,7 +16,8 @@ if TYPE_CHECKING:
     from lotel.core.hooks.hook import Hook
     from lotel.core.record import Record
 
-# Not WorktreeCreate, which would replace the real thing, nor MessageDisplay, which fires for each streamed chunk.
+# Left out: WorktreeCreate, which would replace the real thing; MessageDisplay, which fires for each streamed chunk;
+# and PreCompact and PostCompact, whose commands are quoted to the model.
 EVENTS = (
     "SessionStart",
     "SessionEnd",
@@ -29,14 +29,12 @@ EVENTS = (
     "PostToolBatch",
     "SubagentStart",
     "SubagentStop",
-    "PreCompact",
-    "PostCompact",
     "Notification",
     "Interrupt",
     "Stop",
     "StopFailure",
 )
-_READS_EVERYTHING = ("Stop", "StopFailure", "SubagentStop", "PostCompact", "Interrupt", "SessionEnd")
+_READS_EVERYTHING = ("Stop", "StopFailure", "SubagentStop", "Interrupt", "SessionEnd")
 # An interactive session writes a turn's last reply about 0.1 s after it starts the Stop hook.
 _REPLY_WAIT_S = 0.4
 
@@ -98,11 +96,10 @@ def _lifecycle(hook: Hook) -> None:
         _read_transcripts(hook)
     if hook.event == "Interrupt" and payload.get("reason") == "permission_denied":
         hook.close_calls("denied")
-    # Two compactions in one turn send the same payload, but the transcript has grown between them.
-    path = payload.get("transcript_path")
-    position = os.path.getsize(path) if isinstance(path, str) and os.path.isfile(path) else None
-    key = (position, None if hook.event.startswith("Session") else payload)
-    record_lifecycle(hook, key=key, **named(payload.get("tool_name")))
+    if hook.event == "SessionStart" and payload.get("source") == "compact":
+        hook.lifecycle("compaction.end", key=occurrence(hook))
+    else:
+        record_lifecycle(hook, key=occurrence(hook), **named(payload.get("tool_name")))
 
 
 def _read_transcripts(hook: Hook) -> None:

@@ -13,8 +13,6 @@ _MANAGED = Path(
         sys.platform, "/etc/claude-code"
     )
 )
-# After /compact, the command of each hook on these events is put into the model's input.
-_ECHOED = ("PreCompact", "PostCompact")
 
 
 def _plan(hook: Hook, project: Path | None) -> list[Config]:
@@ -24,8 +22,7 @@ def _plan(hook: Hook, project: Path | None) -> list[Config]:
     if sys.platform == "win32":
         handler["shell"] = "powershell"
     path = project / ".claude" / "settings.local.json" if project else Path(home(), "settings.json")
-    edits = [Append(("hooks", event), {"hooks": [handler]}) for event in EVENTS if event not in _ECHOED]
-    return [Config(path, JSON, edits)]
+    return [Config(path, JSON, [Append(("hooks", event), {"hooks": [handler]}) for event in EVENTS])]
 
 
 def _check(installation: Installation) -> Iterator[Problem]:
