@@ -1,1 +1,11 @@
-"""Record what Muse Code does."""
+"""Record what Muse Code does. Experimental: not run against the real program."""
+
+import os
+
+
+def config_home() -> str:
+    return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "muse")
+
+
+def data_home() -> str:
+    return os.path.join(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"), "muse")

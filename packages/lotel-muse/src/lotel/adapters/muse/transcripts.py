@@ -1,0 +1,104 @@
+"""Muse Code's session logs, for `lotel import`: token usage and tool calls."""
+
+from __future__ import annotations
+
+import os
+
+from lotel.adapters.muse import data_home
+from lotel.adapters.muse.facts import identify_call, request_fields, shell_result
+from lotel.core.hooks.results import failed, named
+from lotel.core.hooks.transcript import Transcript
+from lotel.core.record import timestamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from lotel.core.record import Record
+
+_EFFECTS: dict[str, Record] = {
+    "completed": {"outcome": "ok"},
+    "failed": failed(),
+    "timed_out": failed("timeout"),
+    "cancelled": {"outcome": "cancelled"},
+}
+
+
+class MuseTranscript(Transcript):
+    folders = ("sessions",)
+    suffixes = ("session.jsonl",)
+    markers = (
+        b'"model_completed"',
+        b'"assistant_tool_calls_committed"',
+        b'"tool_result_batch_committed"',
+        b'"tool_batch.effect.terminal"',
+        b'"runtime.session.metadata"',
+    )
+    home = staticmethod(data_home)
+
+    def name(self) -> str:
+        return os.path.basename(os.path.dirname(os.path.abspath(self.path)))
+
+    def read(self, line: dict[str, Any]) -> Iterator[Record]:
+        # Some lines only stand in for a record that was left out.
+        if "payload" not in line:
+            return
+        ts = timestamp(line["recorded_at"] / 1e6)
+        session_id = line.get("stream", {}).get("id") or self.name()
+        event, record = line["payload"].get("event") or {}, line["payload"].get("record") or {}
+        if "session" not in self.scope.fields:
+            yield from self._enter(session_id, ts)
+        # A parent also sums its children's usage, in `workflow_child_lifecycle`. Their own logs are read instead.
+        if event.get("kind") == "model_completed":
+            fields = request_fields(session_id, (line.get("sequence"), ts), event.get("usage"), self.memory)
+            yield self.scope.usage(ts=ts, **fields, model=event.get("model"))
+        elif event.get("kind") == "assistant_tool_calls_committed":
+            self.memory["effects"] = {}
+            for call in event["tool_calls"]:
+                size = self.log.codec.size(call.get("args"))
+                self.start_call(identify_call(session_id, call["call_id"]), ts, **named(call["name"]), input_bytes=size)
+        elif event.get("kind") == "tool_result_batch_committed":
+            for result in event["results"]:
+                yield from self._end(identify_call(session_id, result["tool_call_id"]), result.get("text"), ts)
+        elif line.get("payload_type") == "tool_batch.effect.terminal" and "call_id" in record:
+            effect = _EFFECTS.get(record["outcome"]["kind"], {})
+            self.memory.setdefault("effects", {})[identify_call(session_id, record["call_id"])] = [ts, effect]
+        elif line.get("payload_type") == "runtime.session.metadata":
+            self.scope.enter_project(record.get("workspace_root"))
+            self.scope.set(version=(record.get("build") or {}).get("semver"))
+
+    def _enter(self, session_id: object, ts: str) -> Iterator[Record]:
+        """A sub-agent logs to <parent>/subagent/<child>/, and belongs to the outermost session."""
+        folder = own = os.path.dirname(os.path.abspath(self.path))
+        while os.path.basename(os.path.dirname(folder)) == "subagent":
+            folder = os.path.dirname(os.path.dirname(folder))
+        if folder == own:
+            self.scope.enter_session(session_id)
+            return
+        self.scope.enter_session(os.path.basename(folder), cwd=self._workspace(folder))
+        self.scope.enter_agent(session_id)
+        yield self.scope.lifecycle("agent.start", ts, parent_span_id=self.scope.session)
+
+    def _workspace(self, folder: str) -> object:
+        """Only the parent's log names the project, near its start."""
+        try:
+            with open(os.path.join(folder, "session.jsonl"), "rb") as file:
+                line = next(line for line in file.readlines(1_000_000) if b'"runtime.session.metadata"' in line)
+            return self.log.codec.loads(line)["payload"]["record"]["workspace_root"]
+        except (OSError, StopIteration, ValueError, LookupError, TypeError):
+            return None
+
+    def _end(self, id: str, text: object, ts: str) -> list[Record]:
+        """Results are committed together, so a call's own effect, where it has one, says better when it ended."""
+        ts, result = self.memory.get("effects", {}).pop(id, (ts, {}))
+        if not result and isinstance(text, str) and text.startswith("tool failed"):
+            result = failed()
+        shell = shell_result(self.memory.get("calls", {}).get(id, (ts, {}))[1].get("tool"), text)
+        # The exit code adds to a completed or failed effect, and does not overrule a timeout or a cancellation.
+        exit_decides = "error" in shell and result in ({}, _EFFECTS["completed"], _EFFECTS["failed"])
+        fields = result | shell if exit_decides else shell | {"error": None} | result
+        return self.end_call(id, ts, **fields, output_bytes=self.log.codec.size(text))
+
+
+TRANSCRIPT = MuseTranscript
