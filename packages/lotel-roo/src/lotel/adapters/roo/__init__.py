@@ -1,1 +1,1 @@
-"""Record what RooAGI's Roo runtime does."""
+"""Record what RooAGI's Roo runtime does. Experimental: not run against the real program."""
