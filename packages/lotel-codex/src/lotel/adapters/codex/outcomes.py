@@ -12,8 +12,16 @@ if TYPE_CHECKING:
     from lotel.core.record import Record
 
 _HEADER_LENGTH = 400
-_REFUSALS = ("rejected by user", "user rejected", "user cancelled MCP", "patch rejected", "blocked by PreToolUse hook")
-_FAILURES = ("unsupported ", "failed to ", "unable to ", "invalid ", " failed", "err: ")
+_REFUSALS = (
+    "rejected by user",
+    "user rejected",
+    "user cancelled MCP",
+    "patch rejected",
+    "blocked by PreToolUse hook",
+    "; reject command",
+    "` rejected: ",
+)
+_FAILURES = ("unsupported ", "failed to ", "unable to ", "invalid ", " failed", " not found", "err: ")
 
 
 def split_output(output: object) -> tuple[str, object]:
@@ -58,12 +66,13 @@ def from_output(tool: object, header: str, printed: object) -> Record:
     return result if certain or result["outcome"] != "error" else {"outcome": "unknown"}
 
 
-def from_item(item: dict[str, Any], interrupted: bool) -> Record:
+def from_item(item: dict[str, Any], between_turns: bool) -> Record:
     status, code = item.get("status"), item.get("exit_code")
     if status == "declined" or (item["type"] == "CommandExecution" and status == "failed" and code is None):
         return {"outcome": "denied"}
     if code == -1:
-        return {"outcome": "cancelled"} if interrupted else failed()
+        # Codex killed it, for an interrupt or at exit; or could not start it.
+        return {"outcome": "cancelled"} if between_turns else failed()
     if code or status == "completed":
         return exited(code)
     return from_message(str((item.get("error") or {}).get("message"))[:_HEADER_LENGTH])

@@ -91,7 +91,7 @@ class Rollout(Transcript):
         return not own
 
     def _turn(self, payload: dict[str, Any], ts: str) -> Iterable[Record]:
-        self.memory["interrupted"] = False
+        self.memory["between_turns"] = False
         self.memory["model"] = payload.get("model") or self.memory.get("model")
         # A sub-agent numbers turns of its own, but it works within the user's.
         self.scope.enter_turn(payload.get("root_turn_id" if self.scope.fields.get("agent") else "turn_id"))
@@ -102,7 +102,8 @@ class Rollout(Transcript):
             yield self.scope.lifecycle("prompt", ts, ts)
 
     def _turn_end(self, payload: dict[str, Any], ts: str) -> Iterator[Record]:
-        interrupted = self.memory["interrupted"] = payload["type"] == "turn_aborted"
+        self.memory["between_turns"] = True
+        interrupted = payload["type"] == "turn_aborted"
         for id in list(self.memory.get("calls", ())):
             yield from self.drop_call(id, ts, outcome="cancelled" if interrupted else "unknown")
         if self.scope.fields.get("agent"):
@@ -212,7 +213,7 @@ class Rollout(Transcript):
     def _finish(self, item: dict[str, Any], ts: str) -> Iterable[Record]:
         id, size = self.scope.call_id(item["id"]), self.log.codec.size
         started = id in self.memory.get("calls", ())
-        fields = outcomes.from_item(item, self.memory.get("interrupted", False))
+        fields = outcomes.from_item(item, self.memory.get("between_turns", False))
         if fields["outcome"] != "denied":
             fields["duration_ms"] = outcomes.milliseconds(item.get("duration"))
         if item["type"] == "CommandExecution":

@@ -1,0 +1,134 @@
+"""Chats that no capture has: look-alike calls, compression, and results that hide a failure."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from lotel.adapters.gemini.calls import verdict
+from lotel.core.record import call_id, session_key, timestamp
+
+
+def at(second):
+    return timestamp(1_800_000_000 + second)
+
+
+def user(second, text):
+    return {"id": f"u{second}", "timestamp": at(second), "type": "user", "content": [{"text": text}]}
+
+
+def reply(second, *calls, **tokens):
+    message = {"id": f"m{second}", "timestamp": at(second), "type": "gemini", "model": "gemini-2.5-pro"}
+    return message | {"tokens": tokens or {"input": 1}, "toolCalls": calls}
+
+
+def call(id, status="scheduled", second=1, **response):
+    result = [{"functionResponse": {"id": id, "response": response}}]
+    return {"id": id, "name": "t", "args": {"a": 1}, "status": status, "timestamp": at(second), "result": result}
+
+
+@pytest.fixture
+def send(tmp_path, replay):
+    """Add lines to a session's chat, and then send an event."""
+    path = tmp_path / "session-s.jsonl"
+    path.write_text(json.dumps({"sessionId": "s", "startTime": at(0)}) + "\n")
+
+    def run(second, event, *lines, **payload):
+        with path.open("a") as file:
+            file.writelines(json.dumps(line) + "\n" for line in lines)
+        common = {"session_id": "s", "transcript_path": str(path), "timestamp": at(second), "hook_event_name": event}
+        replay("gemini", [common | {"tool_name": "t", "tool_input": {"a": 1}} | payload])
+
+    return run
+
+
+def test_cached_input_is_not_added_but_thoughts_and_tool_prompts_are(send, records):
+    send(2, "AfterAgent", reply(1, input=1000, cached=800, output=250, thoughts=50, tool=7))
+
+    assert [(each["input_tokens"], each["output_tokens"]) for each in records("model")] == [(1007, 300)]
+
+
+def test_look_alike_calls_that_end_out_of_order_keep_their_own_outcomes(send, merged):
+    send(2, "BeforeTool", reply(1, call("a"), call("b")))
+    send(2, "BeforeTool")
+    send(3, "AfterTool", tool_response={"error": {"type": "execution_failed"}})
+    send(4, "AfterTool", tool_response={"llmContent": "fine"})
+    send(6, "AfterAgent", reply(1, call("a", "success", 5), call("b", "error", 5)))
+
+    ids = [call_id("gemini", id, session_key("gemini", "s")) for id in "ab"]
+    assert {each["id"]: each["outcome"] for each in merged("tool")} == dict(zip(ids, ("ok", "error"), strict=True))
+
+
+def test_a_call_whose_arguments_were_changed_is_still_found(send, records):
+    send(2, "BeforeTool", reply(1, call("a")))
+    send(3, "AfterTool", tool_input={"a": 2}, tool_response={"llmContent": "fine"})
+
+    assert [(each["outcome"], each["duration_ms"]) for each in records("tool")] == [("ok", 1000)]
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "outcome"),
+    [
+        ("error", "Tool execution denied by policy.", "denied"),
+        ("error", "Tool execution blocked: no", "denied"),
+        ("cancelled", "[Operation Cancelled] Reason: Operation cancelled by user", "cancelled"),
+    ],
+)
+def test_a_refusal_is_not_an_error(send, records, status, error, outcome):
+    send(3, "AfterAgent", reply(1, call("a", status, 2, error=error)))
+
+    assert [each["outcome"] for each in records("tool")] == [outcome]
+
+
+def test_compression_and_a_failed_prompt_keep_the_turns_apart(send, merged):
+    send(1, "BeforeAgent")
+    send(4, "BeforeAgent", user(2, "fails"), {"$rewindTo": "u2"})
+    kept = [user(8, "<state_snapshot>"), user(9, "works"), {"id": "copy", "timestamp": at(9), "type": "gemini"}]
+    send(7, "BeforeAgent", user(5, "works"), reply(6))
+    send(14, "AfterAgent", *kept, user(10, "again"), reply(11), user(12, "Please continue."), reply(13))
+
+    turns = [each["turn"] for each in merged("lifecycle") if each["event"] == "prompt"]
+    assert [each["turn"] for each in merged("model")] == [turns[1], turns[2], turns[2]]
+    assert len(turns) == 3
+    assert sum(each["event"] == "compaction.end" for each in merged("lifecycle")) == 1
+
+
+@pytest.mark.parametrize(
+    ("output", "display", "error"),
+    [
+        ("Output: a\nExit Code: 9\nProcess Group PGID: 1", "a\nExit Code: 9", None),
+        ("Output: a\nExit Code: 9\nExit Code: 2\nProcess Group PGID: 1", "a\nExit Code: 9", "exit_2"),
+        ("Output: a\nExit Code: 1\nBackground PIDs: 4, 5\nProcess Group PGID: 1", "a", "exit_1"),
+        ("Output: (empty)\nSignal: 9\nProcess Group PGID: 1", "", "signal_9"),
+        ("Output: a\nExit Code: 0\nSignal: (none)\nBackground PIDs: (none)\nProcess Group PGID: 1", "a", None),
+        ("Command was automatically cancelled because it exceeded the timeout", "", "timeout"),
+    ],
+)
+def test_a_commands_failure_is_read_from_the_end_of_its_report(output, display, error):
+    result = verdict("run_shell_command", output, display)
+
+    assert (result["outcome"], result.get("error")) == ("error" if error else "ok", error)
+
+
+def test_a_sub_agent_that_gave_up_is_an_error():
+    display = {"isSubagentProgress": True, "state": "completed", "terminateReason": "MAX_TURNS"}
+
+    assert verdict("invoke_agent", "", display) == {"outcome": "error", "error": "max_turns"}
+
+
+CHAT = next(Path(__file__).with_name("captures").glob("main/**/session-*")).read_bytes().splitlines()
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
+@given(st.randoms(use_true_random=False))
+def test_messages_of_the_wrong_shape_never_raise_or_break_the_schema(send, records, random):
+    lines = [json.loads(line) for line in random.sample(CHAT, 20)]
+    for line in lines:
+        target = random.choice([line, *line.get("toolCalls", ()), line.get("tokens", line)])
+        target[random.choice(sorted(target))] = random.choice([None, 7, -0.5, "", "a b", [], [0], {}, {"id": {}}])
+    send(1, "BeforeTool", *lines)
+    send(2, "AfterAgent")
+
+    assert records()
