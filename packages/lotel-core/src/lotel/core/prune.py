@@ -7,12 +7,14 @@ from typing import BinaryIO
 
 from lotel.core.fast_codec import FAST
 from lotel.core.files import open_append, remove
+from lotel.core.lock import Lock
 from lotel.core.record import timestamp
 from lotel.core.segments import SegmentWriter
 from lotel.core.store import Store
 
 # The audit trail is pruned by its own command, which leaves a checkpoint in the chain.
 _AREAS = ("events", "previews", "changes")
+_WAIT_S = 60
 
 
 @dataclass
@@ -23,17 +25,23 @@ class Pruned:
 
 def prune(store: Store, before: str, *, dry_run: bool = False) -> Pruned:
     """Delete every line older than the timestamp `before`."""
-    pruned = Pruned()
-    paths = [path for area in _AREAS for path in store.segments(area)]
-    if paths and not dry_run:
+    if dry_run or not any(store.segments(area) for area in _AREAS):
+        return _prune_segments(store, before, dry_run=True)
+    # Writers take no lock. A second prune would put back a segment without what they have added since.
+    with Lock(store.path("pruned", "lock"), _WAIT_S):
         # Marked first: a crash must not leave a gap that reports know nothing of.
         store.mark_pruned(before)
-    for path in paths:
+        return _prune_segments(store, before, dry_run=False)
+
+
+def _prune_segments(store: Store, before: str, dry_run: bool) -> Pruned:
+    pruned = Pruned()
+    for path in [path for area in _AREAS for path in store.segments(area)]:
         try:
             with open(path, "rb") as segment:
                 _prune_segment(segment, before, pruned, dry_run)
         except FileNotFoundError:
-            continue  # A writer's `keep` or another prune was quicker.
+            continue  # A writer's `keep` was quicker.
     return pruned
 
 

@@ -11,11 +11,11 @@ import sys
 import time
 from hashlib import sha256
 
-from lotel.core.audit.lock import BusyError, Lock
 from lotel.core.audit.tail import Tail
 from lotel.core.audit.values import plain
 from lotel.core.codec import STANDARD
 from lotel.core.files import list_folder, open_append, remove
+from lotel.core.lock import BusyError, Lock
 from lotel.core.record import SCHEMA_VERSION, timestamp
 
 TYPE_CHECKING = False

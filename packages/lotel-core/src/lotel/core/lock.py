@@ -1,4 +1,4 @@
-"""The chain's lock: one holder among all threads and processes, and nobody waits for long."""
+"""A file lock: one holder among all threads and processes, and nobody waits for long."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ _LONGEST_PAUSE_S = 0.002
 
 
 class BusyError(OSError):
-    """Another writer kept the lock for longer than we may wait."""
+    """Another holder kept the lock for longer than we may wait."""
 
 
 class Lock:
@@ -57,7 +57,7 @@ class Lock:
             deadline, pause = time.monotonic() + self._wait_s, _FIRST_PAUSE_S
             while not _try_lock(self._fd):
                 if time.monotonic() > deadline:
-                    raise BusyError(errno.EBUSY, "another writer holds the audit trail's lock")
+                    raise BusyError(errno.EBUSY, "another process holds the lock", self._path)
                 time.sleep(pause)
                 pause = min(pause * 2, _LONGEST_PAUSE_S)
         except BaseException:
