@@ -69,3 +69,25 @@ def live(session: nox.Session) -> None:
     """The real agents against a mock model. Needs Linux and npm. Name runtimes after `--` to run only those."""
     session.install("--reinstall-package", "lotel", ".", *nox.project.dependency_groups(PROJECT, "test"))
     session.run("python", "tests/live", session.cache_dir / "live", *session.posargs)
+
+
+@nox.session(default=False)
+def stress(session: nox.Session) -> None:
+    """Kills, a full disk, clock jumps, floods and oversized input. Needs Linux."""
+    install(session, "test")
+    session.run("pytest", "-v", "tests/stress", *session.posargs)
+
+
+@nox.session(default=False, python=["3.11", "3.12", "3.13"])
+def compat(session: nox.Session) -> None:
+    """The test suite on each supported Python. The oldest gets the lowest dependencies that we declare."""
+    lowest = ("--resolution", "lowest-direct", *PROJECT["project"]["dependencies"])
+    install(session, "test", extra=lowest if session.python == "3.11" else ())
+    session.run("pytest", "-q", "-n", "auto", *session.posargs)
+
+
+@nox.session(default=False)
+def docs(session: nox.Session) -> None:
+    """Rewrite the generated parts of the manual."""
+    install(session)
+    session.run("python", "tests/manual.py")
