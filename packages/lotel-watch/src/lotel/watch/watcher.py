@@ -46,8 +46,7 @@ def _findings(workspace: Workspace, stop: Event) -> Iterator[Found]:
     """What there is to look at, until the set of folders changes and the watches must be made anew."""
     tree = workspace.tree
     folders, relist_at = set(tree.folders), 0.0
-    # watchfiles cannot name a folder that is not UTF-8.
-    watched = [folder for folder in folders if folder.isprintable()] if _WATCH_EACH_FOLDER else [tree.root]
+    watched = list(filter(_can_watch, folders)) if _WATCH_EACH_FOLDER else [tree.root]
     # A folder that has just gone, no watches left, or a name that is not UTF-8.
     with suppress(OSError, WatchfilesRustInternalError):
         for events in watchfiles.watch(
@@ -59,7 +58,7 @@ def _findings(workspace: Workspace, stop: Event) -> Iterator[Found]:
             rust_timeout=_IDLE_MS,
             yield_on_timeout=True,
             stop_event=stop,
-            ignore_permission_denied=True,
+            ignore_permission_denied=False,
         ):
             paths = {path for _, path in events}
             # Even under its old name, a folder that was replaced needs a new watch.
@@ -77,4 +76,10 @@ def _findings(workspace: Workspace, stop: Event) -> Iterator[Found]:
                 return
     if not stop.is_set():
         yield tree.list_all()
-        stop.wait(_RELIST_UNNOTIFIED_S)
+        # Not `stop.wait`, which holds a lock that a signal handler would need to set it.
+        time.sleep(_RELIST_UNNOTIFIED_S)
+
+
+def _can_watch(folder: str) -> bool:
+    # watchfiles cannot name a folder that is not UTF-8.
+    return folder.isprintable() and os.access(folder, os.R_OK)

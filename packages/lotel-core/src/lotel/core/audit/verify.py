@@ -89,7 +89,8 @@ def verify(paths: Iterable[str], expect: str | None = None) -> Report:
             head = last_hash = report.start.encode()
         digest = hashed.hexdigest().encode()
         if not line.endswith(b'%b","hash":"%b"}\n' % (head, digest)):
-            report.fault = _diagnose(current, report.first_seq + entries, head.decode(), head != last_hash, lines)
+            report.entries = entries
+            report.fault = _diagnose(current, report, head.decode(), head != last_hash, lines)
             break
         if last_hash == wanted:
             wanted = None
@@ -135,10 +136,10 @@ def _parse_note(line: bytes) -> list[dict[str, Any]]:
         return []
 
 
-def _diagnose(current: _Line, seq: int, head: str, after_torn: bool, rest: Iterator[_Line]) -> Fault:
-    """Say what happened where entry `seq` should follow `head`, from what the rest of the chain still holds."""
+def _diagnose(current: _Line, report: Report, head: str, after_torn: bool, rest: Iterator[_Line]) -> Fault:
+    """Say what happened where the next entry should follow `head`, from what the rest of the chain still holds."""
     path, number, line, hashed = current
-    link = link_of(line)
+    seq, link = report.last_seq + 1, link_of(line)
     follows_later = repeats_later = False
     for _, _, later, _ in rest:
         if later_link := link_of(later):
@@ -149,6 +150,8 @@ def _diagnose(current: _Line, seq: int, head: str, after_torn: bool, rest: Itera
     change = "edited"
     if line.endswith(b"\r\n") or line.startswith(b"\xef\xbb\xbf"):
         message = f"entry {seq} was edited: its file was saved with CRLF line endings or a byte order mark"
+    elif intact and stated < report.first_seq:
+        change, seq, message = "reordered", stated, f"entries were reordered: {stated} stands after {seq - 1}"
     elif intact and follows_later and stated > seq and not repeats_later:
         change, message = "reordered", f"entries were reordered: {stated} stands where {seq} belongs"
     elif follows_later or (intact and stated < seq) or not line.strip():

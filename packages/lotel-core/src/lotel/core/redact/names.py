@@ -10,13 +10,13 @@ def _words(text: str) -> frozenset[str]:
 
 
 # Every secret name contains one of these, and most other names do not.
-HINTS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "bearer", "jwt", "sig", "sess", "mnemonic")
+HINTS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "bearer", "jwt", "sig", "sess", "psk")
 
-_MAX_NAME_LENGTH = 200
+MAX_NAME_LENGTH = 200
 # Endings of a word, since `PGPASSWORD` and `clientsecret` have no separator.
 _SECRET_ANYWHERE = ("password", "passwords", "passwd", "passphrase", "passcode", "secret", "apikey", "privatekey")
 _SECRET_LAST = _words(
-    "auth authorization bearer cookie cookies credential credentials creds jwt mnemonic secrets sig sessionid "
+    "auth authorization bearer cookie cookies credential credentials creds jwt psk secrets sessionid "
     "jsessionid phpsessid sshpass secretkey accesskey authkey"
 )
 _SECRET_AFTER_ANOTHER = _words("pass pw pwd")
@@ -40,7 +40,7 @@ _FORMS = _words("b64 base64 data dev header hex prod raw staging str string test
 
 
 def is_secret_name(name: str) -> bool:
-    name = name[-_MAX_NAME_LENGTH:]
+    name = name[-MAX_NAME_LENGTH:]
     lower = name.lower()
     for hint in HINTS:
         if hint in lower:

@@ -1,10 +1,11 @@
-"""A short, redacted text for any value. Its cost depends on the preview's size, not on the value's."""
+"""A short, redacted text for any value. Only as much of the value is read as the preview needs."""
 
 from __future__ import annotations
 
 from lotel.core.audit.values import shallow
 from lotel.core.redact import REDACTED, redact
 from lotel.core.redact.names import is_secret_name
+from lotel.core.redact.shapes import shaped_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,15 +68,33 @@ class _Shortener:
 
     def _items(self, items: list[object], depth: int) -> list[object]:
         short: list[object] = []
-        secret = False
-        for item in items:
+        secret, in_context = False, _secret_in_context(items)
+        for index, item in enumerate(items):
             if self._room <= 0:
                 short.append(_MORE)
                 break
-            short.append(self.shorten(item, depth, secret=secret))
+            short.append(self.shorten(item, depth, secret=secret or index in in_context))
             # A header as a pair, or an option in a command's arguments.
             secret = isinstance(item, str) and (len(items) == 2 or item.startswith("-")) and _names_secret(item)
         return short
+
+
+def _secret_in_context(items: list[object]) -> set[int]:
+    """The items that only their neighbours give away: a key as a list of lines, or a command as a list of words."""
+    texts: list[str] = []
+    places, end = [], 0
+    for item in items:
+        if not isinstance(item, str) or end > 2 * MAX_VALUE_BYTES:
+            break
+        texts.append(item[:MAX_STRING_CHARACTERS])
+        places.append((end, end + len(texts[-1])))
+        end += len(texts[-1]) + 1
+    spans = list(shaped_secrets(" ".join(texts))) if len(texts) > 1 else []
+    return {
+        index
+        for index, (start, end) in enumerate(places)
+        if any(first < end and start < last for first, last in spans) and not any(shaped_secrets(texts[index]))
+    }
 
 
 def _names_secret(label: object) -> bool:

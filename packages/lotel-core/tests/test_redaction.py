@@ -1,0 +1,104 @@
+"""Secrets go, ordinary text stays, and nothing is cut before it is redacted."""
+
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lotel.core.codec import STANDARD
+from lotel.core.redact import REDACTED, redact
+from lotel.core.redact.preview import preview
+
+SCORE = runpy.run_path(str(Path(__file__).with_name("corpus") / "score.py"))
+SECRET = "q7XfK2pZ0aLw9RtB4mNc8VdY1sHj6GuE3oIx"
+PIECES = ["password", "token", "KEY", "=", ":", " ", '"', "'", "\\", "\n", "\r\n", "sk-", "eyJ", "://", "@", "[", "("]
+PIECES += ["|", "<", ">", "-----BEGIN ", "PRIVATE KEY-----", "Bearer ", "--", "İ", "\ud800", "value", SECRET]
+
+
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [("secrets.txt", 99), ("ordinary.txt", 99), ("held_out_secrets.txt", 99), ("held_out_ordinary.txt", 99)],
+)
+def test_corpus_scores_no_worse_than_the_docs_say(name, most):
+    wrong = SCORE["wrong"](name)
+    assert len(wrong) <= most, wrong
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("KEY=marker cmd", "KEY=[REDACTED] cmd"),
+        ('curl -H "Authorization: Bearer marker" host', 'curl -H "Authorization: [REDACTED]" host'),
+        ("postgres://app:p@ss@db/main", "postgres://app:[REDACTED]@db/main"),
+        ('{"password": "a \\" b", "user": "bob"}', '{"password": "[REDACTED]", "user": "bob"}'),
+        ("?token=abc123&page=2", "?token=[REDACTED]&page=2"),
+        ("PASSWORD=No$ecret", "PASSWORD=[REDACTED]"),
+        ("İİİİ password=hunter2 İ", "İİİİ password=[REDACTED] İ"),
+        ("\ufeffTOKEN=abc\r\nNEXT=1\r\n", "\ufeffTOKEN=[REDACTED]\r\nNEXT=1\r\n"),
+    ],
+)
+def test_only_the_secret_is_replaced(text, expected):
+    assert redact(text) == expected
+
+
+@pytest.mark.parametrize("form", ["ghp_{}", "https://bob:{}@host", 'password="{}"', "Bearer {}", "eyJ{}.e30.abc"])
+def test_secret_that_straddles_the_cut_leaves_no_start(form):
+    for padding in range(470, 515):
+        assert SECRET[:3] not in preview(" " * padding + form.format(SECRET), STANDARD)
+
+
+def test_long_private_key_is_hidden_though_its_end_is_never_read():
+    key = "-----BEGIN PRIVATE KEY-----\n" + f"{SECRET}\n" * 1000 + "-----END PRIVATE KEY-----"
+    assert SECRET[:4] not in preview(key, STANDARD)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"a": [{"b": {"client_secret": SECRET}}]},
+        {"credentials": {"anything": [SECRET]}},
+        {"tool_response": {"stdout": f"x\nTOKEN={SECRET}\n"}},
+        {"text": json.dumps({"inner": json.dumps({"apiKey": SECRET})})},
+        {"headers": [("X-Api-Key", SECRET)]},
+        {"env": [{"name": "DB_PASSWORD", "value": SECRET}]},
+        {"argv": ["tool", "--token", SECRET]},
+        {"argv": ["mysql", "-u", "root", f"-p{SECRET}"]},
+        {"argv": ["curl", "-u", f"bob:{SECRET}", "example.com"]},
+        {"lines": ["+-----BEGIN PRIVATE KEY-----", f"+{SECRET}", "+-----END PRIVATE KEY-----"]},
+        {"stdout": f"\x1b[32mghp_{SECRET}\x1b[0m"},
+        {f"ghp_{SECRET}": "as a key"},
+        {b"password": SECRET.encode()},
+        f"password={SECRET}".encode(),
+        ValueError(f"bad password={SECRET}"),
+    ],
+    ids=repr,
+)
+def test_preview_redacts_at_every_depth(value):
+    text = preview(value, STANDARD)
+    assert REDACTED in text
+    assert SECRET[:6] not in text
+
+
+def test_preview_of_ordinary_arguments_is_their_json():
+    value = {"list": "task-list", "max_tokens": 5, "commit": "9fceb02d0ae598e95dc970b74767f19372d61af8", "auth": True}
+    assert json.loads(preview(value, STANDARD)) == value
+
+
+def test_preview_is_bounded():
+    assert preview("x" * 600, STANDARD) == "x" * 511 + "…"
+    circular = []
+    circular += [circular] * 100
+    for value in ("😀" * 600, ["語" * 600] * 600, dict.fromkeys(range(10_000), 1), circular):
+        text = preview(value, STANDARD)
+        assert len(text.encode()) <= 2000
+        assert "…" in text
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join))
+def test_any_text_keeps_its_lines_and_loses_a_provider_key(text):
+    text += f" ghp_{SECRET}"
+    assert redact(text).count("\n") == text.count("\n")
+    assert SECRET not in redact(text).rpartition(" ")[2]

@@ -1,0 +1,174 @@
+"""What counts as a change, and what is stored of it."""
+
+import errno
+import os
+import random
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from lotel.core.store import Store
+from lotel.watch import workspace as workspace_module
+from lotel.watch.diff import unified_diff
+from lotel.watch.workspace import Workspace
+
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="compares with git")
+with_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+def write(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def look(workspace):
+    return {change["path"]: change for change in workspace.changes(workspace.tree.list_all())}
+
+
+def test_created_changed_and_deleted_files_have_diffs(tmp_path):
+    write(tmp_path, {"edited": "a\nb\n", "old/gone": "x\n", "touched": "same"})
+    workspace = Workspace(tmp_path, Store())
+    write(tmp_path, {"edited": "a\nc", "new/file": "y\n"})
+    shutil.rmtree(tmp_path / "old")
+    os.utime(tmp_path / "touched", (1, 1))
+
+    assert {path: (change["change"], change["diff"]) for path, change in look(workspace).items()} == {
+        "edited": (
+            "changed",
+            "--- a/edited\n+++ b/edited\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n\\ No newline at end of file\n",
+        ),
+        "new/file": ("created", "--- /dev/null\n+++ b/new/file\n@@ -0,0 +1,1 @@\n+y\n"),
+        "old/gone": ("deleted", "--- a/old/gone\n+++ /dev/null\n@@ -1,1 +0,0 @@\n-x\n"),
+    }
+    assert look(workspace) == {}
+
+
+def test_credentials_and_the_store_are_never_watched(tmp_path):
+    workspace = Workspace(tmp_path, Store(tmp_path / "store"), ["!*"])
+    names = [".env", "a/.ENV.local", ".ssh/config", "a/.aws/config", "id_ed25519", "tls.Key", ".git/config", "store/events/x"]
+    write(tmp_path, dict.fromkeys([*names, "environment.py"], "x"))
+    assert list(look(workspace)) == ["environment.py"]
+
+
+def test_large_binary_and_linked_files_are_noted_without_content(tmp_path, home):
+    write(home, {"outside/file": "marker"})
+    write(tmp_path, {"folder/file": "inside"})
+    workspace = Workspace(tmp_path, Store())
+    write(tmp_path, {"large": "x" * (256 * 1024 + 1), "largest": "x" * 256 * 1024, "binary": b"marker\0"})
+    shutil.rmtree(tmp_path / "folder")
+    (tmp_path / "folder").symlink_to(home / "outside")
+    (tmp_path / "link").symlink_to(home / "outside" / "file")
+    os.mkfifo(tmp_path / "fifo")
+
+    changes = look(workspace)
+    assert {path: change.get("omitted") for path, change in changes.items()} == {
+        "large": "too_large", "binary": "binary", "folder": "symlink", "link": "symlink",
+        "largest": None, "folder/file": None,
+    }
+    assert "marker" not in str(changes)
+
+
+def test_platform_without_a_safe_read_notes_changes_without_content(tmp_path, monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.ENOTSUP, "")
+
+    monkeypatch.setattr(workspace_module, "safe_read", refuse)
+    workspace = Workspace(tmp_path, Store())
+    write(tmp_path, {"file": "x"})
+    assert look(workspace)["file"]["omitted"] == "unsupported"
+
+
+def test_memory_goes_to_the_files_that_changed_last(tmp_path):
+    for age, name in enumerate(["new", "middle", "old"]):
+        write(tmp_path, {name: random.Random(age).randbytes(4000).hex()})
+        os.utime(tmp_path / name, (0, 1000 - age))
+    workspace = Workspace(tmp_path, Store(), budget=11_000)
+    assert workspace.unremembered == 1
+
+    write(tmp_path, {"old": random.Random(9).randbytes(4000).hex()})
+    assert look(workspace)["old"]["omitted"] == "no_snapshot"
+    write(tmp_path, dict.fromkeys(["new", "middle", "old"], "x"))
+    assert [path for path, change in look(workspace).items() if "diff" in change] == ["new", "old"]
+
+
+def test_changing_the_rules_neither_creates_nor_deletes_files(tmp_path):
+    write(tmp_path, {".gitignore": "a*\n", "a": "1\n", "a-folder/x": "1\n", "b": "1\n", "b-folder/x": "1\n"})
+    workspace = Workspace(tmp_path, Store())
+    write(tmp_path, {".gitignore": "\ufeffb*\r\n\r\n"})
+    assert list(look(workspace)) == [".gitignore"]
+
+    write(tmp_path, dict.fromkeys(["a", "a-folder/x", "b", "b-folder/x"], "22\n"))
+    assert {path: change["change"] for path, change in look(workspace).items()} == dict.fromkeys(
+        ["a", "a-folder/x"], "changed"
+    )
+
+
+def test_subfolder_inherits_its_repositorys_rules(tmp_path, home):
+    write(tmp_path, {".git/info/exclude": "excluded", ".gitignore": "/sub/above", "sub/x": ""})
+    write(home, {".config/git/ignore": "personal"})
+    workspace = Workspace(tmp_path / "sub", Store(), ["/extra"])
+    write(tmp_path / "sub", dict.fromkeys(["excluded", "above", "personal", "extra", "kept"], "x"))
+    assert list(look(workspace)) == ["kept"]
+
+
+RULES = st.lists(
+    st.builds(
+        "{}{}{}".format,
+        st.sampled_from(["", "", "!", "/", "!/", "#"]),
+        st.lists(st.sampled_from(["a", "b", "*", "**", "*.log", "[ab]", "?", "x.*"]), min_size=1, max_size=3).map(
+            "/".join
+        ),
+        st.sampled_from(["", "", "/", " "]),
+    ),
+    max_size=4,
+).map("\n".join)
+
+
+@needs_git
+@with_fixtures
+@given(RULES, RULES)
+def test_ignores_what_git_ignores(tmp_path, outer, inner):
+    if not (tmp_path / ".git").exists():
+        subprocess.run(["git", "init", "-q", tmp_path], check=True)
+        write(tmp_path, dict.fromkeys(["x.log", "x.py", "a/x.log", "a/x.py", "a/a", "a/b/x.log", "a/b/a", "b/b", "b/a/b/x.py", "b/.h"], ""))
+    write(tmp_path, {".gitignore": outer, "a/.gitignore": inner})
+
+    listed = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], cwd=tmp_path, text=True)
+    stamps = Workspace(tmp_path, Store()).tree.stamps
+    watched = [os.path.relpath(f"{folder}/{name}", tmp_path) for folder, names in stamps.items() for name in names]
+    assert sorted(watched) == sorted(listed.split())
+
+
+@needs_git
+@with_fixtures
+@given(*[st.lists(st.sampled_from(["a\n", "b\n", "c\r\n", "\n", "\f", "é", "-- x\n"]), max_size=30).map("".join)] * 2)
+def test_diff_turns_before_into_after(tmp_path, before, after):
+    write(tmp_path, {"file": before})
+    if before != after:
+        diff = unified_diff("file", before.encode(), after.encode()).encode()
+        subprocess.run(["git", "apply", "--whitespace=nowarn"], input=diff, cwd=tmp_path, check=True)
+    assert (tmp_path / "file").read_bytes() == after.encode()
+
+
+@needs_git
+def test_diff_past_its_budget_is_still_right(tmp_path):
+    before = "".join(f"{number}\n" for number in range(40_000))
+    after = before.replace("1\n", "x\n")
+    write(tmp_path, {"file": before})
+    diff = unified_diff("file", before.encode(), after.encode())
+    subprocess.run(["git", "apply"], input=diff, text=True, cwd=tmp_path, check=True)
+    assert (tmp_path / "file").read_text() == after
+
+
+def test_hunk_in_the_middle_of_a_key_is_redacted_and_a_changed_secret_shows():
+    body = "".join(f"planted{number}\n" for number in range(20))
+    before = f"TOKEN=planted\n-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----\n"
+    diff = unified_diff(
+        "f", before.encode(), before.replace("planted10", "x").replace("=planted", "=planted2").encode()
+    )
+    assert "-TOKEN=[REDACTED]\n+TOKEN=[REDACTED]\n" in diff
+    assert "planted" not in diff
