@@ -36,7 +36,8 @@ def run(scratch):
         return times["bare"], {mode: times[mode] - times["bare"] for mode in modes}
 
     peer = "OpenTelemetry SDK to an OTLP file"
-    bare, us = added(("metadata", "otel", "preview", "calls"), 3, copies=5)
+    # The peer exports 512 spans at a time, so a shorter turn would leave that work out of the median.
+    bare, us = added(("metadata", "otel", "preview", "calls"), 3, copies=5, rounds=6, calls=512)
     yield Row("A stdio `tools/call`, not recorded", bare, "µs")
     yield Row("Added by `instrument`", us["metadata"], "µs", peer, us["otel"], goal=5)
     yield Row("Added by `instrument` at `preview`", us["preview"], "µs", "the same", us["otel"])

@@ -85,6 +85,20 @@ def test_a_name_is_logged_only_if_the_server_stands_behind_it(records, listed, n
     assert records("tool")[0]["tool"] == logged
 
 
+@pytest.mark.parametrize("result", [text({"results": [1], "truncated": True}), {"content": []}])
+@pytest.mark.parametrize("more", [{}, {"arguments": {}, "_meta": {"traceparent": f"00-{'a' * 32}-{'b' * 16}-01"}}])
+def test_a_repeated_call_gets_the_same_fields_by_the_short_way(records, result, more):
+    conversation = Conversation(Observer("proxy", '100% "é"'), named=True)
+    for _ in range(2):
+        exchange(conversation, {"name": "find", **more}, {"result": result})
+    assert conversation.observer.templates
+    first, second = records()
+    assert first.keys() == second.keys()
+    varying = {"ts", "id", "span_id", "duration_ms"} | (set() if more else {"trace_id"})
+    assert {field for field in first if first[field] != second[field]} <= varying
+    assert second["span_id"] == second["id"][:16] != first["span_id"]
+
+
 def test_a_call_that_asks_for_input_counts_once(records):
     conversation, params = converse(), {"name": "book", "_meta": {"claudecode/toolUseId": "t1"}}
     exchange(conversation, params, {"result": {"resultType": "input_required"}})

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from lotel.core.fast_codec import FAST
 from lotel.core.log import Log
 from lotel.core.project import identify_project
-from lotel.core.record import label, random_id, session_key, session_trace, span_id, timestamp
-from lotel.mcp.clients import Connection, member, shared_call_id, trace_parent
+from lotel.core.record import label, session_key, session_trace, span_id, timestamp
+from lotel.mcp.clients import Connection, member, own_call_id, shared_call_id, trace_parent
+from lotel.mcp.lines import LineTemplate
 from lotel.mcp.names import METHODS, UNKNOWN, Catalogue, is_identifier
 from lotel.mcp.results import LISTS, only_text, read_tool_result, read_verdict
 
@@ -27,6 +28,7 @@ REFUSAL_CODE = -32603
 REFUSAL_MESSAGE = "lotel refused this call because its request could not be written to the audit trail"
 
 _METHOD_NOT_FOUND = -32601
+_MAX_TEMPLATES = 1024
 
 
 class LogSettings(TypedDict, total=False):
@@ -55,6 +57,7 @@ class Observer:
         self.prompts = Catalogue()
         self.fields: Record = {"source": source}
         self.project: Record = {}
+        self.templates: dict[tuple[str, str, bool], LineTemplate] = {}
         self._settings = settings
         self.log = self._name(name)
 
@@ -78,7 +81,9 @@ class Exchange:
     #: What the handler raised, where an SDK turns that into an ordinary reply.
     raised: BaseException | None = None
 
-    def __init__(self, observer: Observer, connection: Connection, method: str, params: object) -> None:
+    def __init__(
+        self, observer: Observer, connection: Connection, method: str, params: object, arrived_ns: int = 0
+    ) -> None:
         self.observer = observer
         self.method = method
         self.is_tool = method == "tools/call"
@@ -92,7 +97,7 @@ class Exchange:
         known = session_key(runtime, self._session_id) if self._session_id else None
         self.session = known or connection.anonymous_session(runtime)
         self._shared_id = shared_call_id(runtime, meta, known) if self.is_tool else None
-        self.id = self._shared_id or random_id()
+        self.id = self._shared_id or own_call_id()
         trace_id, parent_span_id = trace_parent(meta)
         self.trace_id = trace_id or (session_trace(known) if known else self.id)
         self._parent_span_id = parent_span_id
@@ -104,7 +109,7 @@ class Exchange:
             if observer.log.wants_content:
                 # A copy, since a handler may change its arguments.
                 self._arguments = FAST.loads(sent)
-        self._started_ns = perf_counter_ns()
+        self._started_ns = arrived_ns or perf_counter_ns()
 
     def begin(self) -> None:
         """Call this before the server sees the request. Raises AuditUnavailableError if it must not."""
@@ -120,7 +125,7 @@ class Exchange:
         encoded = FAST.dumps(result)
         if body.get("resultType") == "input_required":
             # The client will ask again with the answers, and that request is the call.
-            self.is_tool, self.id = False, random_id() if self._shared_id else self.id
+            self.is_tool, self.id = False, own_call_id() if self._shared_id else self.id
             read: Record = {"outcome": "ok"}
         elif not self.is_tool:
             read = self._read_list(body)
@@ -135,6 +140,8 @@ class Exchange:
         read["output_bytes"] = len(encoded)
         if fields:
             read |= fields
+        elif self.is_tool and read["outcome"] == "ok" and self._write_plain(read, ended_ns):
+            return
         self._write(read, ended_ns, result, body.get("isError") is not True, only_text(body) or "")
 
     def fail(self, error: object, fields: Record | None = None) -> None:
@@ -164,6 +171,22 @@ class Exchange:
             self.observer.prompts.learn(entries, last_page=last_page)
         return fields
 
+    def _write_plain(self, read: Record, ended_ns: int) -> bool:
+        """The short way, for a call that succeeded and needs nothing but its line."""
+        observer, tool = self.observer, self._params.get("name")
+        if observer.classify or observer.log.wants_content or type(tool) is not str or tool not in observer.tools.names:
+            return False
+        key = (tool, self.session, self._spawned)
+        template = observer.templates.get(key)
+        if template is None:
+            if len(observer.templates) >= _MAX_TEMPLATES:
+                observer.templates.clear()
+            template = observer.templates[key] = LineTemplate(self._context() | {"tool": tool, "outcome": "ok"})
+        microseconds = (ended_ns - self._started_ns) // 1000
+        line = template.fill(self.id, self.trace_id, self._parent_span_id, microseconds, self._input_bytes, read)
+        observer.log.events.append(line)
+        return True
+
     def _write(self, fields: Record, ended_ns: int, response: object, served: bool, complaint: str) -> None:
         observer, method, name = self.observer, self.method, self._params.get("name")
         if self.is_tool:
@@ -181,20 +204,25 @@ class Exchange:
             content["response"] = response
         observer.log.write(self._record(fields), content)
 
-    def _record(self, fields: Record) -> Record:
+    def _context(self) -> Record:
         return {
-            "ts": timestamp(),
             "session": self.session,
             "kind": "tool" if self.is_tool else "request",
-            "id": self.id,
             "runtime": self.runtime,
             **self.observer.fields,
             # The working folder of a server that many clients share is none of theirs.
             **(self.observer.project if self._spawned else {}),
+            "method": self.method,
+        }
+
+    def _record(self, fields: Record) -> Record:
+        return {
+            **self._context(),
+            "ts": timestamp(),
+            "id": self.id,
             "trace_id": self.trace_id,
             "span_id": span_id(self.id),
             "parent_span_id": self._parent_span_id,
-            "method": self.method,
             "input_bytes": self._input_bytes,
             **fields,
         }

@@ -52,18 +52,21 @@ class _Middleware:
         self._connections: WeakKeyDictionary[object, Connection] = WeakKeyDictionary()
 
     async def __call__(self, ctx: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
-        guard = self._observer.log.guard
+        # This runs on every call, so it uses `try`, which costs nothing, where `with guard` would read better.
+        log = self._observer.log
         exchange = None
-        with guard:
+        try:
             if ctx.request_id is not None and ctx.method not in UNRECORDED and not _is_internal(ctx):
                 exchange = Exchange(self._observer, self._connection(ctx), ctx.method, ctx.params)
             span_claims.claim(exchange)
+        except Exception as failure:
+            log.guard.note(failure)
         if exchange is None:
             return await call_next(ctx)
         try:
             exchange.begin()
         except AuditUnavailableError:
-            with guard:
+            with log.guard:
                 exchange.deny()
             raise MCPError(code=REFUSAL_CODE, message=REFUSAL_MESSAGE) from None
         outer = current_call.get()
@@ -71,13 +74,15 @@ class _Middleware:
         try:
             result = await call_next(ctx)
         except BaseException as error:
-            with guard:
+            with log.guard:
                 _record_raise(exchange, error)
             raise
         finally:
             current_call.set(outer)
-        with guard:
+        try:
             _record_result(exchange, result)
+        except Exception as failure:
+            log.guard.note(failure)
         return result
 
     def _connection(self, ctx: Any) -> Connection:
@@ -97,7 +102,7 @@ def _is_internal(ctx: Any) -> bool:
 
 
 def _record_result(exchange: Exchange, result: Any) -> None:
-    if isinstance(result, BaseModel):
+    if type(result) is not dict and isinstance(result, BaseModel):
         result = result.model_dump(by_alias=True, mode="json", exclude_none=True)
     # A tool in a thread runs to its end even though the client has cancelled.
     if current_effective_deadline() == -inf:

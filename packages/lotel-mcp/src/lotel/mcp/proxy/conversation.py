@@ -1,5 +1,8 @@
 """Pair the requests that pass through the proxy with their replies."""
 
+from collections import deque
+from threading import Lock
+from time import perf_counter_ns
 from typing import Any
 
 from lotel.core.fast_codec import FAST
@@ -23,16 +26,28 @@ class Conversation:
         self._opened = False
         self._connection = Connection(spawned=True)
         self._pending: dict[object, Exchange] = {}
+        self._unread: deque[tuple[bytes, int]] = deque()
+        self._reading = Lock()
 
-    def from_client(self, body: bytes) -> tuple[Any, Any] | None:
+    def read_later(self, body: bytes) -> None:
+        """Put off `from_client` until `catch_up`, so that the server can start on a message while we read it."""
+        self._unread.append((body, perf_counter_ns()))
+
+    def catch_up(self) -> None:
+        with self._reading:
+            while self._unread:
+                with self.observer.log.guard:
+                    self.from_client(*self._unread.popleft())
+
+    def from_client(self, body: bytes, arrived_ns: int = 0) -> tuple[Any, Any] | None:
         """Note a message. If a required audit stops any of it, return what may go on and what to answer."""
         try:
             parsed = FAST.loads(body)
         except (ValueError, RecursionError):
             return self.unread_from_client(body[:END_BYTES], body[-END_BYTES:]) if body.strip() else None
         if not isinstance(parsed, list):
-            return None if self._admit(parsed) else (None, _refusal(parsed) if "id" in parsed else None)
-        admitted = [self._admit(message) for message in parsed]
+            return None if self._admit(parsed, arrived_ns) else (None, _refusal(parsed) if "id" in parsed else None)
+        admitted = [self._admit(message, arrived_ns) for message in parsed]
         if all(admitted):
             return None
         passed = [message for message, ok in zip(parsed, admitted, strict=True) if ok]
@@ -75,10 +90,11 @@ class Conversation:
 
     def close(self, outcome: str, error: str | None) -> None:
         """Record the requests that will never be answered."""
+        self.catch_up()
         for id in list(self._pending):
             self._abandon(id, outcome, error)
 
-    def _admit(self, message: Any) -> bool:
+    def _admit(self, message: Any, arrived_ns: int = 0) -> bool:
         method = member(message, "method")
         if not isinstance(method, str):
             return True
@@ -88,7 +104,7 @@ class Conversation:
         elif method == "notifications/cancelled":
             self._abandon(member(params, "requestId"), "cancelled")
         elif method not in UNRECORDED and (type(id) in _ID_TYPES or method == "tools/call"):
-            exchange = Exchange(self.observer, self._connection, method, params)
+            exchange = Exchange(self.observer, self._connection, method, params, arrived_ns)
             try:
                 exchange.begin()
             except AuditUnavailableError:

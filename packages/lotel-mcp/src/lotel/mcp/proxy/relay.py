@@ -53,6 +53,11 @@ class Relay:
                 frame, frame.rest, self._to_server, lambda *ends: self._conversation.unread_from_client(*ends[:2])
             )
             return
+        if not self._observer.log.wants_content:
+            self._conversation.read_later(frame.body)
+            _write(self._to_server, frame.header + frame.body)
+            self._conversation.catch_up()
+            return
         # If we fail to look at a message, a required audit has not seen it.
         stopped: tuple[Any, Any] | None = (None, None) if self._observer.log.audit_required else None
         with self._observer.log.guard:
@@ -69,6 +74,7 @@ class Relay:
 
     def _reply(self, frame: Frame) -> None:
         with self.replying:
+            self._conversation.catch_up()
             if frame.rest:
                 self._stream(frame, frame.rest, _STDOUT, self._conversation.unread_from_server)
                 return
