@@ -32,17 +32,21 @@ def read_events(db: duckdb.DuckDBPyConnection, where: str) -> list[Record]:
 def latest_events(
     db: duckdb.DuckDBPyConnection, where: str, limit: int, before: tuple[str, str] | None
 ) -> list[Record]:
+    end = literal(datetime.now(UTC))
     if before:
         try:
             moment = datetime.fromisoformat(before[0])
-            ts = literal(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+            end = literal(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
         except (ValueError, OverflowError):
             raise ReportError(f"{before[0]!r} is not an event's time") from None
-        where += f" AND ts <= {ts} AND (ts < {ts} OR id < {literal(before[1])})"
-    # Finding the page's time first lets the wide read skip all older row groups.
-    [(start,)] = db.execute(
-        f"SELECT min(ts)::VARCHAR FROM (SELECT ts FROM events WHERE {where} ORDER BY ts DESC LIMIT {limit:d})"
-    ).fetchall()
+        where += f" AND ts <= {end} AND (ts < {end} OR id < {literal(before[1])})"
+    # Finding when the page starts lets the wide read skip all older row groups. It is seldom long ago.
+    for days in (1, 30, 200_000):
+        recent = f"ts >= {end} - INTERVAL {days} DAY"
+        [(start, count)] = db.execute(f"""SELECT min(ts)::VARCHAR, count(*) FROM (
+            SELECT ts FROM events WHERE {where} AND {recent} ORDER BY ts DESC LIMIT {limit:d})""").fetchall()
+        if count == limit:
+            break
     if start is None:
         return []
     return read_events(db, f"{where} AND ts >= TIMESTAMP '{start}' ORDER BY events.ts DESC, id DESC LIMIT {limit:d}")
@@ -53,12 +57,17 @@ class Follower:
 
     def __init__(self, db: duckdb.DuckDBPyConnection, where: str) -> None:
         self._db = db
+        self._version = -1
         self._seen = f"followed_{id(self)}"
         self._recent = f"{where} AND ts >= now()::TIMESTAMP - INTERVAL 1 DAY"
         self._names = f"SELECT ts, unnest([id, span_id]) AS name FROM events WHERE {self._recent}"
         db.execute(f"CREATE OR REPLACE TABLE {self._seen} AS FROM ({self._names}) WHERE name IS NOT NULL")
 
-    def new_events(self) -> list[Record]:
+    def new_events(self, version: int) -> list[Record]:
+        """`version` is the table's, which saves looking when nothing has changed."""
+        previous, self._version = self._version, version
+        if version == previous:
+            return []
         seen = f"(SELECT name FROM {self._seen})"
         # A server's record that was shown may since have been matched with the runtime's, and taken its id.
         records = read_events(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 import weakref
@@ -44,6 +45,7 @@ class Reader:
     Each call sees what has been written up to then, and reads only the bytes that are new. Threads may share a Reader;
     their calls take turns. `timezone` cuts days and reads dates, by default in local time. `prices` is a file that
     overrides the bundled prices. With `cache=False`, nothing is read from a store's cache or written to it.
+    For `max_age` seconds after catching up, calls do not look for new records.
     """
 
     def __init__(
@@ -53,6 +55,7 @@ class Reader:
         timezone: tzinfo | str | None = None,
         prices: StrPath | None = None,
         cache: bool = True,
+        max_age: float = 0,
         progress: Progress | None = None,
     ) -> None:
         dirs = [dir] if isinstance(dir, str | os.PathLike) else list(dir or ())
@@ -63,6 +66,8 @@ class Reader:
         self._table = EventTable(self.stores, cache=cache, progress=progress)
         self._db = self._table.db
         self._lock = RLock()
+        self._max_age = max_age
+        self._fresh_until = -math.inf
         self._close = weakref.finalize(self, self._table.close)
 
     def close(self) -> None:
@@ -96,22 +101,31 @@ class Reader:
         return self._report(report, filters)
 
     def usage(
-        self, by: UsageGrouping = "day", *, timezone: tzinfo | str | None = None, **filters: Unpack[Filters]
+        self,
+        by: UsageGrouping = "day",
+        *,
+        per_model: bool = False,
+        timezone: tzinfo | str | None = None,
+        **filters: Unpack[Filters],
     ) -> Usage:
-        """Tokens and cost. Each request is priced by itself, at the price of its own time."""
+        """Tokens and cost. Each request is priced by itself, at the price of its own time.
+
+        With `per_model`, each group has a row for each of its models.
+        """
         _check_choice("by", by, UsageGrouping)
         zone = find_zone(timezone) or self.zone
 
         def report(where: str) -> Usage:
-            rows, totals, unpriced = usage_rows(self._db, where, by, zone, self._find_prices)
+            rows, totals, unpriced = usage_rows(self._db, where, by, zone, self._find_prices, per_model=per_model)
             return Usage(by=by, rows=rows, totals=totals, unpriced_models=unpriced, **self._caveats())
 
         return self._report(report, filters, zone)
 
-    def sessions(self, limit: int | None = None, **filters: Unpack[Filters]) -> list[Session]:
+    def sessions(self, limit: int | None = None, offset: int = 0, **filters: Unpack[Filters]) -> list[Session]:
         """Sessions, the most recently active first. Their figures count only the events that the filters choose."""
         _check_limit(limit or 0)
-        return self._report(lambda where: list_sessions(self._db, where, limit, self._find_prices), filters)
+        _check_limit(offset)
+        return self._report(lambda where: list_sessions(self._db, where, limit, offset, self._find_prices), filters)
 
     def trace(self, session: str, /, **filters: Unpack[Filters]) -> Trace | None:
         """A whole session as a waterfall, or None if there is no such session. The filters say which is `last`."""
@@ -137,14 +151,10 @@ class Reader:
         follower, records = self._report(
             lambda where: (Follower(self._db, where), latest_events(self._db, where, limit, None)), filters
         )
-        version = self._table.version
         while True:
             yield from records
             time.sleep(_FOLLOW_SECONDS)
-            with self._lock:
-                self._table.refresh()
-                records = [] if version == self._table.version else self._report(lambda _: follower.new_events(), {})
-                version = self._table.version
+            records = self._report(lambda _: follower.new_events(self._table.version), {})
 
     def runtimes(self, **filters: Unpack[Filters]) -> list[RuntimeActivity]:
         """The counts and the last event time of each runtime in the log."""
@@ -190,7 +200,9 @@ class Reader:
         """Catch up with the stores, and call `report` with the SQL condition for the filters."""
 
         def attempt() -> _Result:
-            self._table.refresh()
+            if time.monotonic() >= self._fresh_until:
+                self._table.refresh()
+                self._fresh_until = time.monotonic() + self._max_age
             return report(condition(self._db, filters, zone or self.zone))
 
         with self._lock:
@@ -202,6 +214,7 @@ class Reader:
                     if isinstance(error, _FAULTS_OF_THE_QUERY) or self._table.is_sound():
                         raise
                     self._table.forget()
+                    self._fresh_until = -math.inf
                     return attempt()
             except duckdb.Error as error:
                 raise ReportError(str(error)) from error
@@ -213,8 +226,8 @@ class Reader:
     def _find_prices(self, models: list[str]) -> dict[str, Schedule]:
         return self._prices.schedules(models, self._table.cache.path("prices.json"))
 
-    def _in_order(self, where: str) -> duckdb.DuckDBPyConnection:
-        return self._db.execute(f"FROM events WHERE {where} ORDER BY ts, id")
+    def _in_order(self, where: str) -> duckdb.DuckDBPyRelation:
+        return self._db.sql(f"FROM events WHERE {where} ORDER BY ts, id")
 
 
 def _check_choice(name: str, value: str, choices: object) -> None:
@@ -224,4 +237,4 @@ def _check_choice(name: str, value: str, choices: object) -> None:
 
 def _check_limit(limit: int) -> None:
     if not 0 <= limit < 2**62:
-        raise ReportError(f"limit must be 0 or more, not {limit}")
+        raise ReportError(f"a limit or offset must be 0 or more, not {limit}")

@@ -36,17 +36,18 @@ class Session:
 _FROM_USAGE = ("requests", "input_tokens", "output_tokens", "partial", "cost_usd", "cost_partial")
 
 
-def list_sessions(db: duckdb.DuckDBPyConnection, where: str, limit: int | None, prices: FindPrices) -> list[Session]:
+def list_sessions(
+    db: duckdb.DuckDBPyConnection, where: str, limit: int | None, offset: int, prices: FindPrices
+) -> list[Session]:
     """The most recently active first."""
     latest = f"GROUP BY session HAVING bool_or({IN_SESSION}) ORDER BY max(ts) DESC, session"
+    page = f"LIMIT {'ALL' if limit is None else int(limit)} OFFSET {offset:d}"
     if limit is not None and limit <= _LISTED:
         # Naming the sessions and their start lets the costly sums skip nearly all of a long log.
-        chosen = db.execute(
-            f"SELECT session, min(ts)::VARCHAR FROM events WHERE {where} {latest} LIMIT {limit:d}"
-        ).fetchall()
+        chosen = db.execute(f"SELECT session, min(ts)::VARCHAR FROM events WHERE {where} {latest} {page}").fetchall()
         if not chosen:
             return []
-        start = literal(min(first for _, first in chosen))
+        page, start = "", literal(min(first for _, first in chosen))
         where += f" AND ts >= TIMESTAMP {start} AND session IN ({literals(key for key, _ in chosen)})"
     rows = db.execute(f"""
         SELECT session, min(runtime), min(project), {iso("min(ts)")}, {iso("max(ts)")},
@@ -54,7 +55,7 @@ def list_sessions(db: duckdb.DuckDBPyConnection, where: str, limit: int | None, 
             greatest(count(DISTINCT CASE WHEN agent IS NULL THEN turn END),
                 count_if(event IS NOT DISTINCT FROM 'prompt' AND agent IS NULL)),
             count_if(kind = 'tool'), count_if(kind = 'tool' AND {FAILED})
-        FROM events WHERE {where} {latest}""").fetchall()[:limit]
+        FROM events WHERE {where} {latest} {page}""").fetchall()
     usage = {
         row.key: {name: getattr(row, name) for name in _FROM_USAGE}
         for row in usage_rows(db, where, "session", None, prices)[0]

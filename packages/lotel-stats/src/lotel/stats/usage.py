@@ -35,6 +35,8 @@ class UsageRow:
     cost_usd: float | None
     #: The true cost is higher: a model is unpriced, or the counts are partial.
     cost_partial: bool
+    #: Set where the row holds only one model's requests.
+    model: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,17 +50,23 @@ class Usage:
     complete_since: str | None
 
 
-def _usage_row(key: str, parts: list[tuple[Any, ...]]) -> UsageRow:
+def _usage_row(key: str, model: str | None, parts: list[tuple[Any, ...]]) -> UsageRow:
     """Add up rows that each hold whether tokens went unpriced, the counts, the partial requests and the cost."""
     unpriced, *counts, partial = (sum(part[column] for part in parts) for column in range(len(_TOKENS) + 3))
     costs = [part[-1] for part in parts if part[-1] is not None]
     cost = sum(costs) / 1e9 if costs or not (unpriced or partial) else None
-    fields: list[Any] = [key, *counts, partial > 0, cost, bool(unpriced or partial)]
+    fields: list[Any] = [key, *counts, partial > 0, cost, bool(unpriced or partial), model]
     return UsageRow(*fields)
 
 
 def usage_rows(
-    db: duckdb.DuckDBPyConnection, where: str, by: UsageGrouping, zone: tzinfo | None, find_prices: FindPrices
+    db: duckdb.DuckDBPyConnection,
+    where: str,
+    by: UsageGrouping,
+    zone: tzinfo | None,
+    find_prices: FindPrices,
+    *,
+    per_model: bool = False,
 ) -> tuple[list[UsageRow], UsageRow, list[str]]:
     """The rows, their total, and the unpriced models. Periods come in order, and other groups dearest first."""
     requests = f"FROM events WHERE kind = 'model' AND {where}"
@@ -76,13 +84,14 @@ def usage_rows(
             count_if(partial IS true OR input_tokens IS NULL OR output_tokens IS NULL),
             sum({cost_sql(schedules)}) AS cost
         {requests} GROUP BY 1, 2)""")
-    parts: dict[str, list[tuple[Any, ...]]] = {}
+    parts: dict[tuple[str, str], list[tuple[Any, ...]]] = {}
     unpriced = set()
     for key, model, used, *sums in grouped.fetchall():
         if used and model not in schedules:
             unpriced.add(model or NO_LABEL)
-        parts.setdefault(key or NO_LABEL, []).append((used and model not in schedules, *sums))
-    rows = [_usage_row(key, parts[key]) for key in sorted(parts)]
+        row = key or NO_LABEL, (model or NO_LABEL) if per_model or by == "model" else ""
+        parts.setdefault(row, []).append((used and model not in schedules, *sums))
+    rows = [_usage_row(key, model or None, parts[key, model]) for key, model in sorted(parts)]
     if by not in _PERIODS:
         rows.sort(key=lambda row: (-(row.cost_usd or 0), -row.input_tokens - row.output_tokens))
-    return rows, _usage_row("total", [part for group in parts.values() for part in group]), sorted(unpriced)
+    return rows, _usage_row("total", None, [part for group in parts.values() for part in group]), sorted(unpriced)

@@ -38,15 +38,28 @@ class Role(IntEnum):
     SKIPPED = 3
 
 
+def _is_id(name: str) -> bool:
+    return "[0-9a-f]" in _FIELDS[name].get("pattern", "")
+
+
+def _read_as(name: str) -> str:
+    """DuckDB's own typing makes "12" a number and 12 a name, so a field is taken as JSON text unless its form tells."""
+    return "VARCHAR" if name == "ts" or name in _CLOSED or _is_id(name) else "JSON"
+
+
 def _value(name: str) -> str:
-    """A field's value from its JSON text, or NULL if that is of another type."""
+    """A field's value, or NULL if it is of another type."""
     text = f"line.{name}::VARCHAR"
     match _FIELDS[name]["type"]:
         case "string" if name == "ts":
-            # Only a TIMESTAMPTZ honours an offset, and it is ten times slower to parse.
-            return f"""CASE
-                WHEN strlen({text}) = 26 AND suffix({text}, 'Z"') THEN TRY_CAST(line.ts ->> '$' AS TIMESTAMP)
-                ELSE date_trunc('millisecond', TRY_CAST(upper(line.ts ->> '$') AS TIMESTAMPTZ)::TIMESTAMP) END"""
+            # Only a TIMESTAMPTZ honours an offset, and it is slower to parse.
+            return """CASE WHEN strlen(line.ts) = 24 AND suffix(line.ts, 'Z') THEN TRY_CAST(line.ts AS TIMESTAMP)
+                ELSE date_trunc('millisecond', TRY_CAST(upper(line.ts) AS TIMESTAMPTZ)::TIMESTAMP) END"""
+        case "string" if name in _CLOSED:
+            return text
+        case "string" if _is_id(name):
+            return f"""CASE WHEN {text} IS NULL OR (strlen({text}) >= 16 AND {text} < 'g' AND NOT prefix({text}, '['))
+                THEN {text} WHEN json_type(json, '$.{name}') = 'VARCHAR' THEN {text} END"""
         case "string":
             return f"""CASE WHEN prefix({text}, '"') THEN line.{name} ->> '$' END"""
         case "boolean":
@@ -76,11 +89,10 @@ def _check(name: str) -> str:
 
 def parse_lines(files: list[str], segments: list[int]) -> str:
     """A query for the stored rows of JSONL files, each of which holds lines of one segment."""
-    # Fields are taken as JSON text, since DuckDB's own typing would make "12" a number and 12 a name.
-    shape = json.dumps(dict.fromkeys(_FIELDS, "JSON"))
+    shape = json.dumps({name: _read_as(name) for name in _FIELDS})
     special = {name: f"TRY_CAST({name} AS BIGINT)" for name in _FIELDS if COLUMNS[name] == "BIGINT"} | {
         "outcome": "coalesce(outcome, CASE WHEN kind IN ('tool', 'request') THEN 'unknown' END)",
-        "attributes": """CASE WHEN contains(json, '"attr.') AND valid THEN nullif(to_json(map_from_entries([
+        "attributes": """CASE WHEN source = 'otel' AND valid THEN nullif(to_json(map_from_entries([
             {'key': pair.key[6:], 'value': pair.value}
             FOR pair IN map_entries(TRY_CAST(json AS MAP(VARCHAR, JSON)))
             IF prefix(pair.key, 'attr.') AND json_type(pair.value) NOT IN ('OBJECT', 'ARRAY', 'NULL')

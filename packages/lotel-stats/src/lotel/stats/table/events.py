@@ -18,7 +18,7 @@ from lotel.stats.table.scan import Piece, find_changes, read_piece
 Progress: TypeAlias = Callable[[int], AbstractContextManager[Callable[[float], None]]]
 
 # How much JSONL is merged at once, which bounds memory.
-BATCH_BYTES = 64_000_000
+BATCH_BYTES = 100_000_000
 # Fewer rows than this are quicker to read again than to write as a part.
 HOT_ROWS = 2_000
 # Small parts are folded together, up to this size.

@@ -19,6 +19,13 @@ _NAMES = ", ".join(STORED)
 _OPEN_LINES = f"(FROM hot WHERE _open AND _role = {Role.ONLY_LINE})"
 _CELL = f"epoch_ms(ts) // {matching.WINDOW_MS}"
 _REACH = "INTERVAL 10 MINUTES"
+# A part keeps like rows together, so that a report skips the row groups of other kinds.
+_RUNS = (
+    f"_role <= {Role.MERGED} AND kind = 'tool'",
+    f"_role <= {Role.MERGED} AND kind NOT IN ('tool', 'model')",
+    f"_role <= {Role.MERGED} AND kind = 'model'",
+    f"_role > {Role.MERGED}",
+)
 # Small row groups let a query for recent events skip most of a part. Ids never repeat, so big dictionaries are waste.
 _PARQUET = "FORMAT parquet, COMPRESSION lz4, ROW_GROUP_SIZE 32768, DICTIONARY_SIZE_LIMIT 2000, WRITE_BLOOM_FILTER false"
 
@@ -65,10 +72,9 @@ class StoredRows:
 
     def write_part(self, path: str, first_part: int, folded: bool) -> Part:
         """Write the hot rows as part number `first_part`, with the rows of that part and later ones if `folded`."""
-        rows = f"SELECT {_NAMES} FROM hot"
         if folded:
-            rows = f"SELECT {_NAMES} FROM cold WHERE _row >= {first_part << 32} UNION ALL {rows}"
-        return self._write(rows, path)
+            self._db.execute(f"INSERT INTO hot SELECT {_NAMES}, false FROM cold WHERE _row >= {first_part << 32}")
+        return self._write(" UNION ALL ".join(f"SELECT {_NAMES} FROM hot WHERE {run}" for run in _RUNS), path)
 
     def write_dead(self, path: str, part_count: int) -> Part:
         """Write the list of dead rows in the first parts."""

@@ -10,7 +10,7 @@ from zlib import crc32
 
 from lotel.stats.table.columns import MAX_LINE_BYTES
 
-PIECE_BYTES = 2_000_000
+PIECE_BYTES = 250_000
 _SAMPLE_BYTES = 4096
 _TIME = re.compile(rb'"ts": ?"([^"]*)')
 
