@@ -137,6 +137,15 @@ def test_calls_in_flight_are_recorded_when_the_server_dies(wrap, outcomes):
     assert outcomes() == [("hang", "error", "exit_3"), ("die", "error", "exit_3")]
 
 
+def test_calls_in_flight_are_cancelled_when_the_client_stops_the_server(wrap, outcomes):
+    client = wrap().handshake()
+    client.send(call(7, "hang"))
+    client.request("ping")
+    client.process.terminate()
+    client.process.wait()
+    assert outcomes() == [("hang", "cancelled", None)]
+
+
 def test_every_answered_call_survives_kill_9(wrap, records):
     client = wrap().handshake()
     for _ in range(200):

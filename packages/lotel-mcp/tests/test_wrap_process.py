@@ -67,6 +67,14 @@ def test_a_fatal_signal_ends_both_and_shows_in_the_status(wrap, wait_for, number
     wait_for(lambda: not group_members(client.process.pid))
 
 
+def test_a_signal_to_each_lotel_process_of_the_group_reaches_the_server(wrap):
+    client = ready(wrap(command=python(IGNORES_EOF), start_new_session=True))
+    for pid in group_members(client.process.pid):
+        if b"lotel.core.cli" in Path("/proc", pid, "cmdline").read_bytes():
+            os.kill(int(pid), signal.SIGTERM)
+    assert client.process.wait(60) == -signal.SIGTERM
+
+
 def test_a_launchers_server_dies_with_the_group(wrap, wait_for):
     client = ready(wrap(command=["sh", "-c", '"$@"; true', "sh", *python(IGNORES_EOF)], start_new_session=True))
     client.process.stdin.close()

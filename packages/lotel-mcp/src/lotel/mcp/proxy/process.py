@@ -35,7 +35,7 @@ class Server:
         os.close(stdout)
 
     def serve(self, conversation: Conversation) -> NoReturn:
-        signals = Forwarder(self._process, (self._input, self._output))
+        signals = Forwarder(self._process)
         relay = Relay(conversation, self._input, self._output)
         replies = Thread(target=relay.replies, daemon=True)
         replies.start()

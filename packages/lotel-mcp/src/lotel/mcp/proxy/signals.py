@@ -5,11 +5,20 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from subprocess import Popen
+from subprocess import DEVNULL, PIPE, Popen
 from typing import NoReturn
 
-_NAMES = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
+_STOPPING = ("SIGHUP", "SIGINT", "SIGTERM")
+_FORWARDED = (*_STOPPING, "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM")
 _PR_SET_PDEATHSIG = 1
+# It starts with the signals blocked. Asked about one, it answers 0 if that is pending for it too, else the number.
+_WITNESS = """
+import os, signal
+while asked := os.read(0, 1):
+    if shared := asked[0] in signal.sigpending():
+        signal.sigwait(asked)
+    os.write(1, bytes(1) if shared else asked)
+"""
 
 
 def die_with_us() -> Callable[[], None] | None:
@@ -33,25 +42,21 @@ class Forwarder:
 
     The server stays in our process group, so it gets a signal to the group directly, and a second Ctrl-C makes many
     servers skip their clean-up. Nothing in a signal says whether it went to the group. So a witness, an idle process
-    in the same group, is asked whether it got one too. Make the Forwarder before any thread: it forks.
+    in the same group, is asked whether it got one too.
     """
 
-    def __init__(self, server: Popen[bytes], server_pipes: tuple[int, int]) -> None:
+    def __init__(self, server: Popen[bytes]) -> None:
         self.asked_to_stop = False
         self._server = server
         if sys.platform == "win32":
             # The console sends Ctrl-C to the server as well.
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             return
-        self._signals = [getattr(signal, name) for name in _NAMES]
-        questions, self._ask = os.pipe()
-        self._answers, answer = os.pipe()
+        self._signals = [getattr(signal, name) for name in _FORWARDED]
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._signals)
-        self._witness = os.fork()
-        if not self._witness:
-            _witness(questions, answer, (0, 1, 2, self._ask, *server_pipes))
-        os.close(questions)
-        os.close(answer)
+        # Not a fork, and not our virtualenv's path: signalling lotel by name must not look like signalling the group.
+        command = [os.path.realpath(sys.executable), "-I", "-S", "-c", _WITNESS]
+        self._witness: Popen[bytes] = Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
         for number in self._signals:
             signal.signal(number, self._forward)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -61,31 +66,19 @@ class Forwarder:
         if sys.platform != "win32":
             for number in self._signals:
                 signal.signal(number, signal.SIG_DFL)
-            os.close(self._ask)
-            with suppress(ChildProcessError):
-                os.waitpid(self._witness, 0)
+            self._witness.kill()
+            self._witness.wait()
 
     def _forward(self, number: int, frame: object) -> None:
-        self.asked_to_stop |= number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+        self.asked_to_stop |= signal.Signals(number).name in _STOPPING
+        questions, answers = self._witness.stdin, self._witness.stdout
+        assert questions and answers  # noqa: PT018
         # The answer names its signal, so handlers that interrupt each other may read each other's.
         with suppress(OSError, IndexError):
-            os.write(self._ask, bytes([number]))
-            number = os.read(self._answers, 1)[0]
+            questions.write(bytes([number]))
+            number = answers.read(1)[0]
         if number:
             self._server.send_signal(number)
-
-
-def _witness(questions: int, answer: int, unused: tuple[int, ...]) -> NoReturn:
-    """With signals blocked, answer 0 for each that is pending here too, and else its number. End with the proxy."""
-    try:
-        for fd in unused:
-            os.close(fd)
-        while question := os.read(questions, 1):
-            if shared := question[0] in signal.sigpending():
-                signal.sigwait(question)
-            os.write(answer, b"\0" if shared else question)
-    finally:
-        os._exit(0)
 
 
 def exit_like(status: int) -> NoReturn:
