@@ -11,6 +11,7 @@ A runtime is one module, `scenario_<runtime>.py`, with:
     trust(run)                   optional: does what the user has to after installing
     drive(run)                   runs the agent
     VOLATILE                     optional: patterns in the model's input that differ between any two runs
+    FIRST_SESSION_TOKENS         optional: the input and output tokens of the first session
 """
 
 import json

@@ -13,6 +13,8 @@ from harness import LOTEL, MCP_SERVER, Model, Run, load_scenario, mock_server, p
 from lotel.core import adapters
 
 VOLATILE = [r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", r"127\.0\.0\.1:\d+"]
+# What a request says about its sender, which the model does not see.
+NOT_INPUT = ("metadata", "client_metadata")
 CALLS = "select concat_ws('/', server, tool) as name, outcome from events where kind = 'tool'"
 
 
@@ -90,6 +92,24 @@ def test_token_totals_are_exact(session, recorded):
     assert counted(recorded.totals) == served_totals(session.model)
 
 
+def test_the_first_session_has_its_known_total(session):
+    if not hasattr(session.scenario, "FIRST_SESSION_TOKENS"):
+        pytest.skip("this scenario states no total")
+    query = """select sum(input_tokens + output_tokens) as tokens from events where kind = 'model'
+               group by session order by min(ts) limit 1"""
+
+    assert session.run.lotel("sql", query, "--json") == [{"tokens": session.scenario.FIRST_SESSION_TOKENS}]
+
+
+def test_a_sub_agent_belongs_to_its_parents_session(session):
+    if "child" not in session.scenario.SCRIPTS:
+        pytest.skip("this scenario has no sub-agent")
+    query = """select distinct count(*) > count(agent) as has_parent from events where kind = 'model'
+               group by session having count(agent) > 0"""
+
+    assert session.run.lotel("sql", query, "--json") == [{"has_parent": True}]
+
+
 def test_each_call_counts_once_with_its_true_outcome(session, recorded):
     assert recorded.calls == served_calls(session.model)
 
@@ -107,6 +127,7 @@ def test_the_models_input_is_the_same_without_lotel(session):
     volatile = re.compile("|".join(VOLATILE + getattr(session.scenario, "VOLATILE", [])))
 
     def lines(body):
+        body = {key: value for key, value in body.items() if key not in NOT_INPUT}
         return volatile.sub("*", json.dumps(body, indent=1)).replace("\\n", "\n").splitlines()
 
     for number, body in sorted(session.model.inputs.items()):

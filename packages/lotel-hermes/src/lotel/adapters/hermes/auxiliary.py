@@ -6,7 +6,6 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from lotel.adapters.hermes import home
 from lotel.adapters.hermes.hooks import tokens
 from lotel.core.record import digest, timestamp
 
@@ -20,12 +19,10 @@ _QUERY = "SELECT * FROM session_model_usage WHERE session_id = ? AND task <> ''"
 _KEY = ("session_id", "model", "billing_provider", "billing_base_url", "billing_mode", "task")
 
 
-def record_auxiliary_usage(hook: Hook, session_id: object, folder: object) -> None:
+def record_auxiliary_usage(hook: Hook, session_id: object, path: str) -> None:
     """Write each row that has grown. A row keeps its id, and readers take the largest counts of an id."""
-    path = Path(folder if isinstance(folder, str) else home(), "state.db").absolute()
-    if not path.is_file():
-        return
-    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=_LOCK_WAIT_S)) as database:
+    uri = f"{Path(path).absolute().as_uri()}?mode=ro"
+    with closing(sqlite3.connect(uri, uri=True, timeout=_LOCK_WAIT_S)) as database:
         database.row_factory = sqlite3.Row
         rows = [dict(row) for row in database.execute(_QUERY, (str(session_id),))]
     written = hook.notes.setdefault("auxiliary", {})

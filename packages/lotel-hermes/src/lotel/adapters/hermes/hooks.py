@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
 
+from lotel.adapters.hermes import home
 from lotel.core.hooks.results import exited, failed, mapping, named, total
 from lotel.core.record import random_id
 
@@ -45,7 +47,9 @@ def handle(hook: Hook) -> None:
         usage = mapping(event.get("usage"))
         request = (session, event.get("api_request_id"), event.get("ended_at"))
         model = event.get("response_model") or event.get("model")
-        hook.usage(request, model=model, partial=None if usage else True, **tokens(usage))
+        # A mixture of agents reports only its last model's tokens.
+        partial = not usage or event.get("follows_gap") is True or event.get("provider") == "moa"
+        hook.usage(request, model=model, partial=partial or None, **tokens(usage))
     elif hook.event.endswith("_tool_call"):
         _tool_call(hook, event)
     elif hook.event.startswith("subagent_"):
@@ -116,10 +120,7 @@ def _subagent(hook: Hook, event: dict[str, Any]) -> None:
 
 def _lifecycle(hook: Hook, event: dict[str, Any], session: object) -> None:
     if hook.event in ("on_session_end", "on_session_finalize"):
-        from lotel.adapters.hermes.auxiliary import record_auxiliary_usage
-
-        with hook.log.guard:
-            record_auxiliary_usage(hook, session, event.get("home"))
+        _read_database(hook, session, os.path.join(str(event.get("home") or home()), "state.db"))
     if hook.event == "api_request_error":
         key = (event.get("api_request_id"), event.get("ended_at"))
         hook.lifecycle("model.failed", key=key, model=event.get("model"), error=event.get("reason"))
@@ -141,3 +142,11 @@ def _lifecycle(hook: Hook, event: dict[str, Any], session: object) -> None:
         hook.close_calls("unknown")
         ending = "turn.failed" if event.get("completed") is False else "turn.end"
         hook.lifecycle(ending, reply=event.get("assistant_response"))
+
+
+def _read_database(hook: Hook, session: object, path: str) -> None:
+    if os.path.isfile(path):
+        with hook.log.guard:
+            from lotel.adapters.hermes.auxiliary import record_auxiliary_usage
+
+            record_auxiliary_usage(hook, session, path)

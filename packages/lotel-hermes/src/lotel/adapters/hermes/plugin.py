@@ -51,18 +51,24 @@ class _Observer:
             dispatch(self._log, hooks, payload, event)
 
     def _follow_turn(self, event: str, payload: dict[str, Any]) -> None:
-        """A script's calls name only their task, and a turn's reply comes before the event that says how it ended."""
         task = payload.get("task_id")
         if event == "pre_llm_call" and task:
-            self._turns[task] = {name: payload.get(name) for name in ("session_id", "turn_id")}
+            self._turns[task] = {"ids": {name: payload.get(name) for name in ("session_id", "turn_id")}, "requests": 0}
             if len(self._turns) > _MAX_OPEN_TURNS:
                 del self._turns[next(iter(self._turns))]
-        elif event == "post_llm_call" and task in self._turns:
-            self._turns[task]["assistant_response"] = payload.get("assistant_response")
+        elif (turn := self._turns.get(task)) is None:
+            return
+        elif event == "post_api_request" and type(number := payload.get("api_call_count")) is int:
+            # A reply that is cut at the length limit is never reported, and leaves a gap in the numbers.
+            payload["follows_gap"], turn["requests"] = number > turn["requests"] + 1, number
+        elif event == "post_llm_call":
+            # The reply comes before the event that says how the turn ended.
+            turn["reply"] = payload.get("assistant_response")
         elif event == "on_session_end":
-            payload["assistant_response"] = self._turns.pop(task, {}).get("assistant_response")
+            payload["assistant_response"] = self._turns.pop(task).get("reply")
         elif not payload.get("session_id"):
-            payload |= self._turns.get(task, {})
+            # The calls of an `execute_code` script name only their task.
+            payload |= turn["ids"]
 
 
 def _working_folder() -> str | None:
