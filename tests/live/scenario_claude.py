@@ -6,7 +6,7 @@ from harness import Call, npm_install
 
 VERSION = "2.1.358"
 SESSION = "11111111-1111-4111-8111-111111111111"
-VOLATILE = [r"\ba[0-9a-f]{16}\b", r"duration_ms: \d+", r"device_id\W+\w+"]
+VOLATILE = [r"\ba[0-9a-f]{16}\b", r"duration_ms: \d+"]
 
 SCRIPTS = {
     "first": [

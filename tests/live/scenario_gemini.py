@@ -80,6 +80,8 @@ def prepare(run):
     settings = {
         "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
         "privacy": {"usageStatisticsEnabled": False},
+        # They are listed to the model in an order that differs from run to run.
+        "skills": {"enabled": False},
         "security": {"auth": {"selectedType": "gemini-api-key"}},
         "mcpServers": {"demo": {"command": command, "args": args}},
     }

@@ -19,7 +19,7 @@ _TRUST = "Start `codex` and trust the hooks when it asks, or review them with /h
 def _plan(hook: Hook, project: Path | None) -> list[Config]:
     handler = {"type": "command", "command": hook.shell()}
     edits = [Append(("hooks", name), {"hooks": [handler | {"timeout": _TIMEOUTS_S.get(name, 10)}]}) for name in EVENTS]
-    return [Config((project / ".codex" if project else Path(home())) / "hooks.json", JSON, edits)]
+    return [Config((project / ".codex" if project else Path(home())) / "hooks.json", JSON, edits, bom=False)]
 
 
 def _check(installation: Installation) -> Iterator[Problem]:

@@ -105,6 +105,8 @@ class Installer:
             editor = Editor(config, self.runtime, text.removeprefix(BOM))
             if remove:
                 editor.uninstall()
+            elif text.startswith(BOM) and not config.bom:
+                raise ValueError(f"line 1: {self.setup.title} cannot read a byte order mark; save the file without one")
             else:
                 editor.install()
         return Change(config.path, before, BOM * text.startswith(BOM) + editor.text, editor.shifted)

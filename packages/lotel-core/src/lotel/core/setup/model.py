@@ -70,6 +70,8 @@ class Config:
     path: Path
     format: Format
     edits: Sequence[Append | Set | Require]
+    # False where the runtime cannot read a file that starts with a byte order mark.
+    bom: bool = True
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ def _settings_path(project: Path | None) -> Path:
 def _plan(hook: Hook, project: Path | None) -> list[Config]:
     handler = {"type": "command", "name": _NAME, "command": hook.shell(), "timeout": 10_000}
     edits = [Append(("hooks", event), {"hooks": [handler]}) for event in EVENTS]
-    return [Config(_settings_path(project), JSON_WITH_COMMENTS, edits)]
+    return [Config(_settings_path(project), JSON_WITH_COMMENTS, edits, bom=False)]
 
 
 def _check(installation: Installation) -> Iterator[Problem]:
@@ -46,7 +46,7 @@ def _trusted(folder: Path, project: Path | None) -> bool:
     rules = rules if isinstance(rules, dict) else {}
     # The longest rule that covers the folder decides.
     for name, level in sorted(rules.items(), key=lambda rule: -len(rule[0])):
-        if folder.is_relative_to(Path(name).parent if level == "TRUST_PARENT" else name):
+        if folder.is_relative_to(os.path.realpath(os.path.dirname(name) if level == "TRUST_PARENT" else name)):
             return bool(level != "DO_NOT_TRUST")
     # For user scope, a folder that Gemini CLI has never asked about is probably not where the user runs it.
     return not project and any(level != "DO_NOT_TRUST" for level in rules.values())
