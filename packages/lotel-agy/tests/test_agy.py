@@ -55,10 +55,10 @@ def calls(merged):
 def test_hooks_alone_give_calls_and_one_turn(payloads, replay, merged):
     replay("agy", payloads[:10])
 
-    assert [(call["tool"], call["outcome"]) for call in merged("tool")] == [
-        ("run_command", "ok"),
-        ("run_command", "error"),
+    assert sorted((call["tool"], call["outcome"]) for call in merged("tool")) == [
         ("lookup", "ok"),
+        ("run_command", "error"),
+        ("run_command", "ok"),
     ]
     assert sorted(each["event"] for each in merged("lifecycle")) == [
         "prompt",

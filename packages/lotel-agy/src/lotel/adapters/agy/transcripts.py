@@ -67,16 +67,16 @@ class AgyTranscript(Transcript):
             yield self.scope.call(self.scope.call_id(step), ts, **call, **_result(line, call), output_bytes=size)
 
     def _usage(self, line: dict[str, Any], model: object) -> Record:
-        cached = line.get("cache_read_tokens")
+        sent, cached, received = (total(line.get(f"{part}_tokens")) for part in ("input", "cache_read", "output"))
         return self.scope.usage(
             (self.scope.session, line["step_index"]),
             normal_timestamp(line["created_at"]),
             model=model,
-            input_tokens=total(line.get("input_tokens"), cached),
-            output_tokens=line.get("output_tokens"),
+            input_tokens=total(sent, cached),
+            output_tokens=received,
             cache_read_tokens=cached,
             # Older builds write no counts.
-            partial=total(line.get("input_tokens"), line.get("output_tokens")) is None or None,
+            partial=None in (sent, received) or None,
         )
 
 
