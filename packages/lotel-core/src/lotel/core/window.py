@@ -60,7 +60,13 @@ class Window:
         self._lock = threading.Lock()
 
     def add(
-        self, duration_ms: float | None, *, error: bool = False, empty: bool = False, at: float | None = None
+        self,
+        duration_ms: float | None,
+        *,
+        error: bool = False,
+        empty: bool = False,
+        at: float | None = None,
+        times: int = 1,
     ) -> None:
         """Count a query that ended now, or at the Unix time `at`. One of unknown duration adds no latency."""
         number = _bucket_number(at)
@@ -71,11 +77,11 @@ class Window:
                 if number < bucket.number <= _bucket_number(None):
                     return
                 bucket = self._ring[number % BUCKETS] = _Bucket(number)
-            bucket.requests += 1
-            bucket.errors += bool(error)
-            bucket.empty_results += bool(empty)
+            bucket.requests += times
+            bucket.errors += times if error else 0
+            bucket.empty_results += times if empty else 0
             if duration_ms is not None and 0 <= duration_ms < math.inf:
-                bucket.latency_counts[bisect_left(LATENCY_BOUNDS_MS, duration_ms)] += 1
+                bucket.latency_counts[bisect_left(LATENCY_BOUNDS_MS, duration_ms)] += times
                 bucket.longest_ms = max(bucket.longest_ms, duration_ms)
 
     def snapshot(self, at: float | None = None) -> Snapshot:

@@ -1,0 +1,86 @@
+"""Keep polled answers ready, since a report over a long log takes longer than a request should wait."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from math import inf
+from time import monotonic
+
+MAX_ANSWERS = 64
+# An answer rests this long before it is made again, or longer if it is costly, so that an open page leaves the
+# machine mostly idle.
+REST_S = 1.0
+_REST_PER_COST = 4
+# For this long after its rest, an answer is still served. After that, the request waits for a new one.
+GRACE_S = 3.0
+_LONGEST_POLL_S = 120
+_LEAD_S = 0.5
+
+
+@dataclass
+class _Answer:
+    make: Callable[[], bytes]
+    body: bytes = b""
+    made_at: float = -inf
+    asked_at: float = -inf
+    cost_s: float = 0
+    rest_s: float = 0
+    making: asyncio.Future[None] | None = None
+    timer: asyncio.TimerHandle | None = None
+
+
+class Answers:
+    """The latest answer to each recent question. For one event loop."""
+
+    def __init__(self) -> None:
+        self._answers: OrderedDict[Hashable, _Answer] = OrderedDict()
+        # The Reader's calls take turns anyway, and one thread keeps the allocator's memory in one place.
+        self._worker = ThreadPoolExecutor(1, "lotel-reports")
+
+    def close(self) -> None:
+        self._worker.shutdown(wait=False, cancel_futures=True)
+
+    async def get(self, question: Hashable, make: Callable[[], bytes]) -> tuple[bytes, float]:
+        """What `make` returns, and how many seconds old that is. Raises what `make` raises."""
+        answer = self._answers[question] = self._answers.pop(question, None) or _Answer(make)
+        if len(self._answers) > MAX_ANSWERS:
+            _cancel_timer(self._answers.popitem(last=False)[1])
+        now = monotonic()
+        period, answer.asked_at = now - answer.asked_at, now
+        if now - answer.made_at > answer.rest_s + GRACE_S:
+            # Shielded, since other requests may be waiting for the same answer.
+            await asyncio.shield(self._renew(answer))
+        _cancel_timer(answer)
+        if period < _LONGEST_POLL_S and not answer.making:
+            # Whoever asked twice will probably ask again after as long, so have it ready just before.
+            due = max(now + period - answer.cost_s - _LEAD_S, answer.made_at + answer.rest_s)
+            answer.timer = asyncio.get_running_loop().call_later(due - monotonic(), self._renew, answer)
+        return answer.body, monotonic() - answer.made_at
+
+    def _renew(self, answer: _Answer) -> asyncio.Future[None]:
+        def done(making: asyncio.Future[None]) -> None:
+            answer.making = None
+            if making.cancelled() or making.exception():
+                # The next request tries again, and hears the cause.
+                answer.made_at = -inf
+
+        if not answer.making:
+            answer.making = asyncio.wrap_future(self._worker.submit(_make, answer))
+            answer.making.add_done_callback(done)
+        return answer.making
+
+
+def _make(answer: _Answer) -> None:
+    started = monotonic()
+    answer.body = answer.make()
+    cost_s = monotonic() - started
+    # One slow run may only have been catching up with an import.
+    answer.rest_s = max(REST_S, _REST_PER_COST * min(cost_s, answer.cost_s))
+    answer.made_at, answer.cost_s = started, cost_s
+
+
+def _cancel_timer(answer: _Answer) -> None:
+    if answer.timer:
+        answer.timer.cancel()

@@ -1,0 +1,112 @@
+// The pieces that views are made of.
+
+import { h } from "./dom.js";
+import { compact, count, duration, money } from "./format.js";
+import { current, filters, go, withChanges } from "./location.js";
+
+const TONES = { ok: "good", active: "good", error: "bad", exception: "bad", denied: "warn", cancelled: "warn" };
+
+export const card = (title, aside, ...body) => h("section.card", {}, h("header", {}, h("h2", {}, title), aside), body);
+
+export const tile = (title, value, note, unit) =>
+  h("section.card.tile", {}, h("h2", {}, title), h("p.value", {}, value, unit && h("small", {}, unit)), h("p.muted", {}, note));
+
+export const tiles = (...all) => h("div.tiles", {}, all);
+
+export const notice = (...text) => h("p.notice.warn", {}, text);
+
+/** A badge whose colour follows an outcome or a state. */
+export const badge = (state, text = state) => h(`span.badge.${Object.hasOwn(TONES, state) ? TONES[state] : "muted"}`, {}, text);
+
+/** A name that someone else chose: cut to fit, and kept from reordering the text around it. */
+export const name = (text, classes = "") => text != null && h(`span.name.${classes}`, { title: text }, text);
+
+export const meter = (share) => h("span.meter", {}, share > 0 && h("i", { style: { width: `${share * 100}%` } }));
+
+/** Links that set the URL's `parameter` to one of the keys of `labels`. */
+export function choices(parameter, labels, chosen) {
+  const link = ([value, label]) =>
+    h("a", { href: withChanges({ [parameter]: value, offset: null }), "aria-current": value === chosen && "true" }, label);
+  return h("div.choices", {}, Object.entries(labels).map(link));
+}
+
+/** The key of `labels` that the URL's `parameter` names, or else `fallback`. */
+export function chosen(parameter, labels, fallback = Object.keys(labels)[0]) {
+  const value = current()[parameter];
+  return Object.hasOwn(labels, value) ? value : fallback;
+}
+
+/**
+ * Each column is `{title, cell, classes, sort}`. One with a `sort` field has a button in its heading.
+ * `order` is that field, with a minus in front for descending.
+ */
+export function table(columns, rows, order) {
+  const heading = ({ title, classes = "", sort }) => {
+    const direction = sort && { [sort]: "ascending", [`-${sort}`]: "descending" }[order];
+    const onclick = () => go(withChanges({ sort: direction === "descending" ? sort : `-${sort}`, offset: null }));
+    const label = sort ? h("button", { type: "button", onclick }, title) : title;
+    return h(`th.${classes}`, { scope: "col", "aria-sort": direction }, label);
+  };
+  const line = (row) => h("tr", {}, columns.map(({ cell, classes = "" }) => h(`td.${classes}`, {}, cell(row))));
+  const head = h("thead", {}, h("tr", {}, columns.map(heading)));
+  return h("div.scroll", {}, h("table", {}, head, h("tbody", {}, rows.map(line))));
+}
+
+export const offset = () => Math.max(Number.parseInt(current().offset, 10) || 0, 0);
+
+/** Buttons to the pages beside this one, which shows `shown` of at most `size` rows. */
+export function pager(shown, size, nextOffset) {
+  const first = offset();
+  if (!first && nextOffset == null) return null;
+  const button = (label, to, disabled) =>
+    h("button", { type: "button", disabled, onclick: () => go(withChanges({ offset: to || null })) }, label);
+  return h(
+    "div.pager",
+    {},
+    h("span.muted", {}, shown ? `Rows ${count(first + 1)}–${count(first + shown)}` : "No more rows"),
+    button("Previous", Math.max(first - size, 0), !first),
+    button("Next", nextOffset, nextOffset == null),
+  );
+}
+
+/** A cost, marked where it is known to be too low. */
+export function cost({ cost_usd, cost_partial }) {
+  if (cost_usd == null && cost_partial) return h("span.muted", { title: "No price or no counts" }, "unknown");
+  return atLeast(money(cost_usd), cost_partial);
+}
+
+/** A count of tokens. Where none were reported, it is unknown. */
+export const tokens = (row, field) =>
+  row.partial && !row[field] ? compact(null) : atLeast(compact(row[field]), row.partial);
+
+const atLeast = (text, partial) =>
+  partial ? h("span", { title: "Partial: the true figure is higher" }, `≥ ${text}`) : text;
+
+/** A time, marked where it was inferred. */
+export const timing = (ms, inferred) =>
+  inferred && ms != null ? h("span", { title: "Inferred: may include a wait for approval" }, `~${duration(ms)}`) : duration(ms);
+
+/** A count in which zero, the usual case, is quiet. */
+export const tally = (amount, tone = "") => h(`span.${amount ? tone : "muted"}`, {}, count(amount));
+
+/** What to run to get data: `commands` maps a purpose to a command. Under a filter, a way to lift it instead. */
+export function empty(things, commands, status) {
+  if (status.event_count && Object.keys(filters()).length) {
+    const everything = `/?view=${encodeURIComponent(current().view ?? "overview")}`;
+    return h("section.card.empty", {}, h("h2", {}, `No ${things} match these filters`), h("a", { href: everything }, "Clear the filters"));
+  }
+  const steps = Object.entries(commands).map(([why, command]) => [h("dt", {}, why), h("dd", {}, h("code", {}, command))]);
+  return h(
+    "section.card.empty",
+    {},
+    h("h2", {}, `No ${things} yet`),
+    h("p.muted", {}, "lotel records nothing until you ask it to. This page fills in as records arrive."),
+    h("dl", {}, steps),
+  );
+}
+
+export const START = {
+  "Record a coding agent": "lotel install claude",
+  "Bring in its history": "lotel import claude",
+  "Record an MCP server": "lotel wrap -- COMMAND",
+};
