@@ -15,9 +15,9 @@ import pytest
 from lotel.core import Recorder
 from lotel.core.audit import chain, tail
 from lotel.core.audit.history import History, Selection
-from lotel.core.audit.lock import Lock
 from lotel.core.audit.trail import coverage_gaps, verify_trail
 from lotel.core.guard import last_error
+from lotel.core.lock import Lock
 from lotel.core.log import AuditUnavailableError
 from lotel.core.store import Store
 
@@ -105,7 +105,7 @@ def test_threads_and_forked_children_share_one_recorder(monkeypatch):
 @posix
 def test_suspended_holder_neither_hangs_nor_loses_other_writers(store, impatient, lotel):
     recorder = Recorder(capture="calls")
-    code = "import os, signal, sys\nfrom lotel.core.audit.lock import Lock\n"
+    code = "import os, signal, sys\nfrom lotel.core.lock import Lock\n"
     code += "with Lock(sys.argv[1], 1): os.kill(os.getpid(), signal.SIGSTOP)"
     holder = subprocess.Popen([sys.executable, "-c", code, store / "audit" / "lock"])
     try:
