@@ -107,7 +107,7 @@ def test_any_layout_keeps_its_comments_and_settings(blocks, newline):
     assert YAML.load(removed) | {"plugins": None} == YAML.load(text) | {"plugins": None}
 
 
-@given(st.lists(st.sampled_from(["plugins:", "enabled:", "\n", "  ", "- ", "&a ", "*a", "<<: ", *" x[]{},#|?!\t\0"])))
+@given(st.lists(st.sampled_from(["plugins:", "enabled:", "\n", "  ", "- ", "&a ", "*a", "<<: ", *" x[]{},#|?!~\0"])))
 def test_any_text_is_edited_or_refused_with_a_reason(pieces):
     try:
         installed = edited("".join(pieces), "install")
@@ -122,6 +122,8 @@ def test_any_text_is_edited_or_refused_with_a_reason(pieces):
         ("a: 1\n\tb: 2\n", "line 2: "),
         ("key: private\nkey: private\n", 'line 2: found duplicate key "key"'),
         ("plugins:\n  enabled: private\n", "`plugins.enabled` is not a list"),
+        ("a: &a {enabled: [private]}\nplugins: {<<: *a}\n", "`plugins` is inherited through `<<`"),
+        ("2027-01-02: private\n", "keys must be"),
     ],
 )
 def test_a_config_that_cannot_be_edited_is_left_alone(config, lotel, text, reason):

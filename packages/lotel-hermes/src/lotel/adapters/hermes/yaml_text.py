@@ -5,12 +5,11 @@ Its own dumper keeps comments too, but would indent and wrap the rest of the use
 
 import json
 import re
-import warnings
 from typing import Any
 
 import ruamel.yaml
-from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
-from ruamel.yaml.nodes import MappingNode, Node
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from lotel.core.setup import KeyPath
 
@@ -18,11 +17,16 @@ _WORD = re.compile("[a-z]+")
 
 
 def _parser() -> ruamel.yaml.YAML:
-    return ruamel.yaml.YAML(typ="safe", pure=True)
+    parser = ruamel.yaml.YAML(typ="safe", pure=True)
+    # Its warning would quote the user's lines.
+    parser.composer.warn_double_anchors = False
+    return parser
 
 
 class _Source:
     def __init__(self, text: str) -> None:
+        if re.search("\r(?!\n)", text):
+            raise ValueError("a line ends in a carriage return alone")
         self.text = text
         self.newline = "\r\n" if "\r\n" in text else "\n"
         self.root = _parser().compose(text)
@@ -77,12 +81,13 @@ def _block(key: str | int, value: object) -> list[str]:
 class _Yaml:
     def load(self, text: str) -> Any:
         try:
-            with warnings.catch_warnings(action="ignore", category=YAMLWarning):
-                value = _parser().load(text)
+            value = _parser().load(text)
+            json.dumps(value, default=str)  # Edits are checked as JSON, which has no dates or lists for keys.
         except MarkedYAMLError as error:
             # The reason may go on to quote values, which may be keys.
-            reason = str(error.problem).partition(" with value ")[0]
-            raise ValueError(f"line {error.problem_mark.line + 1}: {reason}") from None
+            reason = str(error.problem or error.context).partition(" with value ")[0]
+            mark = error.problem_mark or error.context_mark
+            raise ValueError(f"line {mark.line + 1}: {reason}" if mark else reason) from None
         except (YAMLError, TypeError, AssertionError) as error:
             raise ValueError(str(error).partition("\n")[0]) from None
         return {} if value is None else value
@@ -90,8 +95,9 @@ class _Yaml:
     def put(self, text: str, path: KeyPath, value: object) -> str:
         source = _Source(text)
         parent, key = source.find(path[:-1]), path[-1]
-        old: Node | None = source.find(path) if parent and parent.value else None
-        if old:
+        if (parent is None and path[:-1]) or (isinstance(parent, ScalarNode) and parent.value):
+            raise ValueError(f"`{path[0]}` is inherited through `<<`, or the file holds no keys")
+        if old := source.find(path):
             start, end = old.start_mark.index, old.end_mark.index
             if start == end:
                 end = source.token_before(start)[1]
