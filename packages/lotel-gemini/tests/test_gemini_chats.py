@@ -82,6 +82,14 @@ def test_a_refusal_is_not_an_error(send, records, status, error, outcome):
     assert [each["outcome"] for each in records("tool")] == [outcome]
 
 
+def test_a_prompt_that_comes_before_the_transcript_counts_once(send, merged):
+    send(0, "SessionStart", source="startup")
+    send(1, "BeforeAgent", transcript_path="")
+    send(4, "AfterAgent", user(2, "first"), reply(3))
+
+    assert [each["event"] for each in merged("lifecycle")] == ["session.start", "prompt", "turn.end"]
+
+
 def test_compression_and_a_failed_prompt_keep_the_turns_apart(send, merged):
     send(1, "BeforeAgent")
     send(4, "BeforeAgent", user(2, "fails"), {"$rewindTo": "u2"})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lotel.adapters.gemini.calls import failure, signature, verdict
-from lotel.adapters.gemini.transcripts import Chat, subagent_chats
+from lotel.adapters.gemini.transcripts import Chat, subagent_chats, turn_id
 from lotel.core.hooks.transcript import seconds
 from lotel.core.record import digest, timestamp
 
@@ -43,6 +43,9 @@ def handle(hook: Hook) -> None:
         _between_turns(hook)
     elif hook.event == "SessionStart":
         source = payload.get("source")
+        if source != "resume":
+            # Old versions write no transcript until the first prompt.
+            hook.notes["first_turn"] = turn_id()
         hook.lifecycle("session.resume" if source == "resume" else "session.start", reason=source)
     elif hook.event == "PreCompress":
         hook.lifecycle("compaction.start", reason="manual")
@@ -61,7 +64,8 @@ def _between_turns(hook: Hook) -> None:
         return
     hook.close_calls("unknown", every_agent=True)
     if hook.event == "BeforeAgent":
-        hook.begin_turn(coming_turn or hook.time)
+        unwritten = hook.notes.pop("first_turn", hook.time)
+        hook.begin_turn(coming_turn or unwritten)
         hook.lifecycle("prompt", prompt=payload.get("prompt"))
     else:
         hook.lifecycle("turn.end", reply=payload.get("prompt_response"))

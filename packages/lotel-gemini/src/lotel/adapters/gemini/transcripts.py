@@ -131,8 +131,7 @@ class Chat(Transcript):
             self.memory["prompt"] = [digest(message["id"]), ts]
 
     def _next_turn(self) -> str:
-        """A hook runs before the prompt has an id, so a turn is named for what came before it."""
-        return digest(self.memory.get("reply", [None])[0], self.memory.get("unanswered", 0))
+        return turn_id(self.memory.get("reply", [None])[0], self.memory.get("unanswered", 0))
 
     def _begin_turn(self) -> Iterator[Record]:
         turn, (_, ts) = self._next_turn(), self.memory.pop("prompt")
@@ -189,7 +188,7 @@ class Chat(Transcript):
 
     def _result(self, call: dict[str, Any]) -> Record:
         parts = call.get("result") if isinstance(call.get("result"), list) else []
-        answers = [part["functionResponse"] for part in parts or () if "functionResponse" in part]
+        answers = [part["functionResponse"] for part in parts if "functionResponse" in part]
         # After a resume, a call may hold the answers to all the calls of its reply.
         answer = next((each for each in answers if each.get("id") == call["id"]), answers[0] if answers else {})
         output, error = map((answer.get("response") or {}).get, ("output", "error"))
@@ -200,6 +199,11 @@ class Chat(Transcript):
             return failure(error) | {"output_bytes": self.log.codec.size(error)}
         result = verdict(call.get("name"), output, call.get("resultDisplay"))
         return result | {"output_bytes": self.log.codec.size(output)}
+
+
+def turn_id(last_reply: str | None = None, unanswered_prompts: int = 0) -> str:
+    """A hook runs before the prompt has an id, so a turn is named for what came before it."""
+    return digest(last_reply, unanswered_prompts)
 
 
 def _names(call: dict[str, Any]) -> Record:
