@@ -10,16 +10,16 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from lotel.core import adapters
 from lotel.core.testing import CHECKS, Contract
 
 ROOT = Path(__file__).parents[1]
+RUNTIMES = sorted(path.parent.name for path in ROOT.glob("packages/*/src/lotel/adapters/*/hooks.py"))
 EXAMPLE = ROOT / "examples" / "lotel-acme"
 # Taken before the scratch home is set: the installer needs the user's index settings and cache.
 INSTALLER_ENVIRONMENT = dict(os.environ)
 # Where each capture's transcripts were, below the home.
 TRANSCRIPTS = {"claude": ".claude", "codex": ".codex", "gemini": ".gemini", "agy": ".gemini"}
-# A plugin's capture has the arguments of its callbacks, and this is what the plugin makes of them.
+# A plugin's capture names each event beside its arguments.
 UNWRAP = {
     "hermes": lambda line: (line["hook"], line["kwargs"]),
     "openclaw": lambda line: (line["hook"], line),
@@ -27,7 +27,7 @@ UNWRAP = {
 
 
 @pytest.mark.parametrize("check", CHECKS)
-@pytest.mark.parametrize("runtime", adapters.names())
+@pytest.mark.parametrize("runtime", RUNTIMES)
 def test_adapter(runtime, check, home):
     captures = ROOT / "packages" / f"lotel-{runtime}" / "tests" / "captures"
     if (captures / "main").is_dir():

@@ -168,7 +168,8 @@ class Contract:
     def imports_only_the_standard_library(self) -> None:
         """And none of its slow modules, since each event is a new process."""
         self._install()
-        for event, payload in self._events:
+        # One payload of each shape.
+        for event, payload in {(each[0], *each[1]): each for each in self._events}.values():
             python, *arguments = self._installation.hook.argv(event)
             log = self._start([python, "-X", "importtime", *arguments], json.dumps(payload).encode()).stderr
             imported = set(re.findall(r"^import time: +\d+ \| +\d+ \| +(\w+)", log.decode(), re.MULTILINE))
