@@ -1,5 +1,6 @@
 """Every check. `nox` runs the default sessions; `nox -l` lists the rest."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -45,6 +46,17 @@ def mcp(session: nox.Session, sdk: str) -> None:
     session.run(
         "pytest", "-q", "-n", "auto", f"{folder}/test_instrument.py", f"{folder}/test_demo.py", *session.posargs
     )
+
+
+@nox.session
+def browser(session: nox.Session) -> None:
+    """The dashboard in headless Chromium."""
+    if not shutil.which("chromium"):
+        # A skip in CI would pass for a green run.
+        stop = session.error if os.environ.get("CI") else session.skip
+        stop("`chromium` is not on PATH; on Debian, `apt-get install chromium` provides it")
+    install(session, "test", "browser")
+    session.run("pytest", "-q", "tests/browser", *session.posargs)
 
 
 @nox.session(default=False)
