@@ -187,3 +187,14 @@ def test_no_content_is_stored_even_in_the_middle_of_a_call(case, live, replay, s
         stored = store_bytes()
         for private in (payload["session_id"], str(home), "/home/dev", "[[first", "echo ", "oops", ".txt", "b4e7623d"):
             assert private.encode() not in stored
+
+
+def test_a_call_that_the_chat_does_not_list_yet_is_still_audited(replay, lotel, records, tmp_path):
+    call = {"hook_event_name": "AfterTool", "session_id": "s", "transcript_path": str(tmp_path / "old.json")}
+    call |= {"tool_name": "glob", "tool_input": {"pattern": "*.py"}, "tool_response": {"llmContent": "found.py"}}
+    replay("gemini", [call], capture="calls")
+
+    shown = lotel("audit", "show", "--json").stdout
+    assert "*.py" in shown
+    assert "found.py" in shown
+    assert records("tool") == []

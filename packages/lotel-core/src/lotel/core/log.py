@@ -95,9 +95,14 @@ class Log:
             written = False
             self.guard.note(error)
         if self._capture and content is not None:
+            self.write_content(record, content)
+        return written
+
+    def write_content(self, record: Record, content: Content) -> None:
+        """Keep what the level allows of `content`, without adding to the event log."""
+        if self._capture:
             with self.guard:
                 self._capture.store(record, content)
-        return written
 
     def append(self, records: Iterable[Record]) -> None:
         """Store a few records that have no content with one write, or raise OSError."""

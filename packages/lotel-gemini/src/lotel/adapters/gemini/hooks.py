@@ -94,14 +94,12 @@ def _call(hook: Hook) -> None:
     payload = hook.payload
     name, arguments, server = payload.get("tool_name"), payload.get("tool_input"), payload.get("mcp_context") or {}
     # An old version's one document lists a call only after its hooks have run.
-    if str(payload.get("transcript_path")).endswith(".json"):
-        return
-    id, certain = _identify(hook, signature(name, arguments))
-    if id is None:
-        return  # The transcript will count it, under an id that cannot be known yet.
+    is_old = str(payload.get("transcript_path")).endswith(".json")
+    id, certain = (None, True) if is_old else _identify(hook, signature(name, arguments))
     names = {"tool": server.get("tool_name") or name, "server": server.get("server_name")}
     if hook.event == "BeforeTool":
-        hook.start_call(id, arguments=arguments, **names)
+        if id:
+            hook.start_call(id, arguments=arguments, **names)
         return
     response = payload.get("tool_response") or {}
     output, error = response.get("llmContent"), response.get("error")
@@ -111,6 +109,13 @@ def _call(hook: Hook) -> None:
         result = failure(error.get("message"), error.get("type"))
     elif certain:
         result = verdict(name, output, response.get("returnDisplay"))
+    if id is None:
+        # The transcript will count it, under an id that cannot be known yet. Only this event has its content.
+        record = hook.scope.call(digest(payload), timestamp(hook.time), **names, **result)
+        hook.log.write_content(
+            record, {"session_id": payload["session_id"], "arguments": arguments, "response": output}
+        )
+        return
     hook.end_call(id, arguments=arguments, response=output, **names, **result)
     if not certain:
         hook.notes["ended"] = [*hook.notes.get("ended", []), id][-_MAX_ENDED:]
@@ -130,4 +135,4 @@ def _identify(hook: Hook, marks: list[str]) -> tuple[str | None, bool]:
             id, chat = min(found, key=lambda each: (each[0] in ended, hook.is_open(each[0]) == starting))
             hook.scope.set(agent=chat.scope.fields.get("agent"), agent_type=chat.scope.fields.get("agent_type"))
             return id, len(found) == 1
-    return None, False
+    return None, True

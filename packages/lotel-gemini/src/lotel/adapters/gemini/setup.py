@@ -9,6 +9,8 @@ from lotel.adapters.gemini.hooks import EVENTS
 from lotel.core.setup import JSON_WITH_COMMENTS, Append, Config, Hook, Installation, Problem, Setup, lookup, read_config
 
 _NAME = "lotel"
+# Automatic PreCompress comes before nearly every request, and would start a process only to be ignored.
+_MATCHERS: dict[str, dict[str, object]] = {"PreCompress": {"matcher": "manual"}}
 _TRUST = "Start `gemini` there and trust the folder when it asks."
 
 
@@ -18,7 +20,7 @@ def _settings_path(project: Path | None) -> Path:
 
 def _plan(hook: Hook, project: Path | None) -> list[Config]:
     handler = {"type": "command", "name": _NAME, "command": hook.shell(), "timeout": 10_000}
-    edits = [Append(("hooks", event), {"hooks": [handler]}) for event in EVENTS]
+    edits = [Append(("hooks", event), _MATCHERS.get(event, {}) | {"hooks": [handler]}) for event in EVENTS]
     return [Config(_settings_path(project), JSON_WITH_COMMENTS, edits, bom=False)]
 
 
