@@ -136,7 +136,7 @@ class Reader:
             return key, [] if key is None else session_events(self._db, key)
 
         key, events = self._report(report, filters)
-        return None if key is None else build_trace(key, events, read_previews(self.stores, key, events[0]["ts"]))
+        return None if key is None else build_trace(key, events, read_previews(self.stores, events))
 
     def events(
         self, limit: int = 500, *, before: tuple[str, str] | None = None, **filters: Unpack[Filters]

@@ -31,7 +31,7 @@ class UsageRow:
     reasoning_tokens: int
     #: Some request's counts are missing or known to be too low.
     partial: bool
-    #: None where no request could be priced.
+    #: None where the cost is partial and nothing is known of it.
     cost_usd: float | None
     #: The true cost is higher: a model is unpriced, or the counts are partial.
     cost_partial: bool
@@ -54,7 +54,7 @@ def _usage_row(key: str, model: str | None, parts: list[tuple[Any, ...]]) -> Usa
     """Add up rows that each hold whether tokens went unpriced, the counts, the partial requests and the cost."""
     unpriced, *counts, partial = (sum(part[column] for part in parts) for column in range(len(_TOKENS) + 3))
     costs = [part[-1] for part in parts if part[-1] is not None]
-    cost = sum(costs) / 1e9 if costs or not (unpriced or partial) else None
+    cost = sum(costs) / 1e9 if any(costs) or not (unpriced or partial) else None
     fields: list[Any] = [key, *counts, partial > 0, cost, bool(unpriced or partial), model]
     return UsageRow(*fields)
 

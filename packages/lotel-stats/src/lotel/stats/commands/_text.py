@@ -72,11 +72,16 @@ def print_table(
     click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
 
 
+def print_line(line: str, *, bold: bool | None = None) -> None:
+    click.secho(fit(one_line(line), screen_width()).rstrip(), bold=bold)
+
+
 def print_notes(notes: list[str]) -> None:
     if notes:
         click.echo()
     for note in notes:
-        click.echo(textwrap.fill(one_line(note), screen_width(), subsequent_indent="  ", break_on_hyphens=False))
+        for line in textwrap.wrap(one_line(note), screen_width(), subsequent_indent="  ", break_on_hyphens=False):
+            print_line(line)
 
 
 def print_report(report: object) -> None:

@@ -33,7 +33,7 @@ def command(reader: Reader, filters: Filters, key: str, as_json: bool) -> None:
         text.print_nothing(reader, "sessions")
     else:
         about = (trace.session, trace.runtime, trace.project, text.local_time(trace.first_ts, reader.zone))
-        click.secho(text.one_line("  ".join(filter(None, about))), bold=True)
+        text.print_line("  ".join(filter(None, about)), bold=True)
         click.echo("\n".join(_lines(trace, text.screen_width())))
 
 

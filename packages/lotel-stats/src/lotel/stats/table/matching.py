@@ -48,13 +48,16 @@ class Call(NamedTuple):
 
 def calls_query(lines: str) -> str:
     """The `Call`s among some lines, oldest first. A refused call never reached a server."""
+    # The time and the tool come from one line, which is the one that the cache looks for when it seeks neighbours.
+    best = """min({'vague': outcome = 'unknown', 'late': source <> 'hook', 'ts': ts, 'key': _match})
+        FILTER (_match IS NOT NULL)"""
     return f"""
-        SELECT epoch_ms(coalesce(min(ts) FILTER (outcome <> 'unknown'), min(ts))), id, min(_match), bit_or({SIDE}),
+        SELECT epoch_ms(({best}).ts), id, ({best}).key, bit_or({SIDE}),
             min(runtime), min(server), min(service), max(duration_ms),
             coalesce(bool_or(outcome IN ('error', 'exception')), false), bool_or(kind = 'tool')
         FROM {lines} WHERE _key IN (SELECT _key FROM {lines} WHERE _match IS NOT NULL) GROUP BY id
         HAVING min(_match) IS NOT NULL AND NOT (bit_or({SIDE}) = {RUNTIME} AND bool_or(outcome = 'denied'))
-        QUALIFY bit_count(bit_or(bit_or({SIDE})) OVER (PARTITION BY min(_match))) > 1
+        QUALIFY bit_count(bit_or(bit_or({SIDE})) OVER (PARTITION BY ({best}).key)) > 1
         ORDER BY 1, 2"""
 
 

@@ -1,0 +1,146 @@
+"""However many lines tell of a fact, it is one event."""
+
+import shutil
+from itertools import permutations
+
+import pytest
+
+from lotel.core.record import OUTCOMES
+from lotel.stats import Reader
+
+SERVER = {"source": "server", "session": "5" * 16, "server": "docs", "service": "docs", "runtime": "gemini"}
+PROXY = SERVER | {"source": "proxy", "session": "6" * 16}
+HOOK = {"runtime": "gemini", "server": "docs"}
+
+
+@pytest.fixture
+def merged(log, reader):
+    """The event that some lines make, which must be the same in every order."""
+
+    def merge(*lines, kind="tool"):
+        for number, order in enumerate(permutations(lines)):
+            log.append(*(log.record(kind, id=f"fact {number}", **line) for line in order))
+        first, *others = [event | {"id": None} for event in reader.events()]
+        assert others == [first] * number
+        return first
+
+    return merge
+
+
+def test_the_runtime_places_a_call_and_the_server_times_it(merged):
+    served = SERVER | {"runtime": "mcp", "trace_id": "5" * 32, "parent_span_id": "7" * 16, "result_count": 3}
+    event = merged(
+        {"at": 1, "duration_ms": 20, **served},
+        {"at": 2, "duration_ms": 90, "server": "my-docs", "project": "shop", "trace_id": "a" * 32},
+        {"at": 3, "duration_ms": 5000, "duration_inferred": True, "source": "transcript"},
+    )
+
+    expected = {"session": "a" * 16, "runtime": "claude", "server": "my-docs", "project": "shop", "trace_id": "a" * 32}
+    expected |= {"duration_ms": 20, "result_count": 3, "service": "docs", "ts": "2026-01-10T12:00:01.000Z"}
+    assert event.items() >= expected.items()
+    assert not event.keys() & {"parent_span_id", "duration_inferred"}
+
+
+def test_a_measured_duration_beats_an_inferred_one(merged):
+    event = merged({"duration_ms": 60_000, "duration_inferred": True}, {"duration_ms": 20, "source": "transcript"})
+
+    assert (event["duration_ms"], event.get("duration_inferred")) == (20, None)
+
+
+def test_a_hook_places_a_call_before_a_transcript_does(merged):
+    copied = {"source": "transcript", "session": "f" * 16, "turn": "1" * 16, "agent": "2" * 16}
+    event = merged({"at": 5, "turn": "3" * 16}, copied)
+
+    assert (event["session"], event["turn"], event.get("agent")) == ("a" * 16, "3" * 16, None)
+
+
+@pytest.mark.parametrize("rank", range(len(OUTCOMES) - 1))
+def test_the_graver_outcome_wins_with_its_own_error(merged, rank):
+    event = merged({"outcome": OUTCOMES[rank], "source": "transcript"}, {"outcome": OUTCOMES[rank + 1], "error": "x"})
+
+    assert (event["outcome"], event.get("error")) == (OUTCOMES[rank], None)
+
+
+def test_a_named_error_beats_the_catch_all(merged):
+    event = merged({"outcome": "error", "error": "tool_error"}, SERVER | {"outcome": "error", "error": "not-found"})
+
+    assert event["error"] == "not-found"
+
+
+def test_a_line_of_unknown_outcome_does_not_date_the_call(merged):
+    assert merged({"at": 0, "outcome": "unknown"}, {"at": 9})["ts"] == "2026-01-10T12:00:09.000Z"
+
+
+@pytest.mark.parametrize(("last", "partial"), [({}, None), ({"partial": True}, True)])
+def test_the_largest_counts_win_and_a_complete_one_clears_partial(merged, last, partial):
+    event = merged(
+        {"input_tokens": 10, "output_tokens": 3, "partial": True},
+        {"input_tokens": 9, "output_tokens": 159, **last},
+        {"input_tokens": None, "output_tokens": None},
+        kind="model",
+    )
+
+    assert (event["input_tokens"], event["output_tokens"], event.get("partial")) == (10, 159, partial)
+
+
+def test_a_store_copied_twice_counts_once(busy_day, reader, tmp_path):
+    busy_day.add(at=50, **SERVER)
+    busy_day.add(at=50.1, **HOOK)
+    copies = [shutil.copytree(busy_day.dir, tmp_path / name) for name in ("it's [a] copy*", "kind=copy")]
+
+    assert Reader([busy_day.dir, *copies]).events() == reader.events()
+
+
+def test_sessions_are_counted_after_the_merge(log, reader):
+    log.add("request", method="tools/list", **SERVER)
+    log.add(id="1" * 32, **SERVER)
+    log.add(id="1" * 32)
+
+    assert reader.summary().session_count == len(reader.sessions()) == reader.runtimes()[0].session_count == 1
+
+
+@pytest.mark.parametrize(
+    ("lines", "calls"),
+    [
+        pytest.param([SERVER, HOOK | {"at": 0.2}], 1, id="server and hook"),
+        pytest.param([SERVER, PROXY, HOOK | {"at": 0.2}], 1, id="instrumented, wrapped and hooked"),
+        pytest.param([SERVER | {"duration_ms": 5}, PROXY | {"at": 0.002, "duration_ms": 8}], 1, id="wrapped"),
+        pytest.param([SERVER | {"runtime": "mcp", "tool": "a-b"}, {"tool": "a_b", "server": "d"}], 1, id="any client"),
+        pytest.param([SERVER, SERVER, SERVER, HOOK, HOOK], 3, id="one to one"),
+        pytest.param([SERVER | {"duration_ms": 5}, PROXY | {"at": 1, "duration_ms": 8}], 2, id="one after the other"),
+        pytest.param([SERVER, HOOK | {"at": 31}], 2, id="too late"),
+        pytest.param([SERVER, HOOK | {"tool": "fetch"}], 2, id="another tool"),
+        pytest.param([SERVER, HOOK | {"runtime": "hermes"}], 2, id="another runtime"),
+        pytest.param([SERVER, HOOK | {"outcome": "denied"}], 2, id="refused"),
+        pytest.param([SERVER | {"runtime": "mcp"}, HOOK | {"server": None}], 2, id="built in"),
+        pytest.param([SERVER | {"runtime": "claude"}, {"server": "docs"}], 2, id="ids that differ"),
+        pytest.param([SERVER | {"id": "1"}, HOOK | {"id": "1"}, SERVER], 2, id="matched by id already"),
+    ],
+)
+def test_records_with_no_shared_id_are_matched_by_tool_and_time(log, reader, lines, calls):
+    log.append(*(log.record(**line) for line in lines))
+
+    assert reader.summary().event_count == calls
+
+
+def test_parallel_calls_keep_their_own_outcomes(log, reader):
+    for at, outcome, seen_by in [(0, "error", SERVER), (0.01, "ok", SERVER), (0.1, "error", HOOK), (0.2, "ok", HOOK)]:
+        log.add(at=at, outcome=outcome, **seen_by)
+
+    [tool] = reader.summary().tools
+
+    assert (tool.calls, tool.errors) == (2, 1)
+
+
+def test_a_long_run_of_calls_is_matched_to_the_last(log, reader):
+    for second in range(2000):
+        log.append(log.record(at=second, **SERVER), log.record(at=second + 0.6, **HOOK))
+
+    assert reader.summary().event_count == 2000
+
+
+def test_listings_of_two_servers_stay_apart(log, reader):
+    for seen_by in (SERVER, PROXY, PROXY | {"server": "mail", "service": "mail"}):
+        log.add("request", method="tools/list", **seen_by)
+
+    assert sorted(event["server"] for event in reader.events()) == ["docs", "mail"]
