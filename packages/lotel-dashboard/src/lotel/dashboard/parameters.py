@@ -35,6 +35,7 @@ class Parameters:
             if len(value) > MAX_VALUE_LENGTH:
                 raise ReportError(f"{name} is longer than {MAX_VALUE_LENGTH} characters")
             values[name] = value
+        find_zone(values.get("timezone") or None)
         # A form's blank field is no filter.
         return cls(frozenset(pair for pair in values.items() if pair[1]))
 

@@ -72,7 +72,7 @@ class TimeChart extends HTMLElement {
   }
 
   #layout() {
-    const axis = { fixedrange: true, automargin: true, zeroline: false, gridcolor: this.#color("line"), ticklabelstandoff: 6 };
+    const axis = { fixedrange: true, automargin: true, zeroline: false, ticks: "", gridcolor: this.#color("line"), ticklabelstandoff: 6 };
     const family = getComputedStyle(this).fontFamily;
     const nticks = Math.max(3, Math.floor(this.clientWidth / 70));
     const spike = { spikecolor: this.#color("other"), spikethickness: -2, spikedash: "solid" };

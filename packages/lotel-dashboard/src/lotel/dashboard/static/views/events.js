@@ -34,7 +34,7 @@ const COLUMNS = [
   { title: "Duration", classes: "number.minor", cell: (event) => timing(event.duration_ms, event.duration_inferred) },
   { title: "Runtime", classes: "minor", cell: (event) => name(event.runtime, "plain") },
   { title: "Project", classes: "minor", cell: (event) => name(event.project, "plain") },
-  { title: "Session", cell: (event) => sessionLink(event.session) },
+  { title: "Session", classes: "minor", cell: (event) => sessionLink(event.session) },
 ];
 
 export default {
@@ -44,6 +44,6 @@ export default {
   load: () => get("events", { ...filters(), offset: offset(), limit: PAGE }),
   render({ events, next_offset }, status) {
     if (!events.length && !offset()) return empty("events", START, status);
-    return h("section.card.feed", {}, table(COLUMNS, events), pager(events.length, PAGE, next_offset));
+    return h("section.card", {}, table(COLUMNS, events), pager(events.length, PAGE, next_offset));
   },
 };

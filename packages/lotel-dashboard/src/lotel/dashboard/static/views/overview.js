@@ -43,6 +43,10 @@ function figures({ query_summary: totals, duration_inferred }) {
 const local = (ms) => new Date(ms - new Date().getTimezoneOffset() * 60_000).toISOString().slice(0, 23);
 
 function charts(window) {
+  if (!window.query_summary.requests) {
+    const history = h("a", { href: toView("tools") }, "See earlier calls");
+    return h("section.card.empty.quiet", {}, h("h2", {}, "No calls in the last ten minutes"), history);
+  }
   const points = window.query_series;
   const step = window.bucket_seconds * 1000;
   const range = [points[0].start_ms - step, points.at(-1).start_ms + step].map(local);
@@ -67,7 +71,7 @@ function latency({ query_series, query_summary, latency_bounds_ms: bounds }, xax
   const y = [...bounds.map((ms) => `≤ ${duration(ms)}`), `over ${duration(bounds.at(-1))}`];
   const cell = (points, bin) => points.reduce((sum, point) => sum + point.latency_counts[bin], 0) || null;
   const z = y.map((_, bin) => [...columns.values()].map((points) => cell(points, bin)));
-  const x = [...columns.keys()].map(local);
+  const x = [...columns.keys()].map((start) => local(start + HEAT_MAP_STEP_MS / 2));
   const series = [{ name: "Calls", color: "series-1", y, z }];
   const yaxis = { type: "category", showgrid: false, dtick: 2, range: [-0.5, bounds.length + 0.5] };
   const label = `Latency over ten minutes; the p95 is at most ${duration(query_summary.p95_ms)}`;

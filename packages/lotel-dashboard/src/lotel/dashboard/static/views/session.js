@@ -34,10 +34,10 @@ export default {
 
 const figures = (session) =>
   tiles(
-    tile("Length", duration(session.duration_ms), `${plural(session.turns, "turn")}, from ${dateTime(session.first_ts)}`),
+    tile("Length", duration(session.duration_ms), [session.turns > 0 && `${plural(session.turns, "turn")} · `, dateTime(session.first_ts)]),
     tile("Tool calls", count(session.calls), session.calls ? `${percent(ratio(session.errors, session.calls))} failed` : "None"),
     tile("Input tokens", tokens(session, "input_tokens"), [tokens(session, "output_tokens"), " output"]),
-    tile("Cost", cost(session), plural(session.requests, "model request")),
+    tile("Cost", cost(session), session.requests ? plural(session.requests, "model request") : "No model requests seen"),
   );
 
 function waterfall({ session, runtime, project, root, spans, next_offset }) {

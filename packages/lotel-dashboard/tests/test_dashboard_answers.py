@@ -1,0 +1,79 @@
+import asyncio
+import threading
+from itertools import count
+
+import pytest
+
+from lotel.dashboard import answers
+from lotel.dashboard.answers import Answers
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A list whose one item is the time."""
+    now = [0.0]
+    monkeypatch.setattr(answers, "monotonic", lambda: now[0])
+    return now
+
+
+def test_an_answer_is_reused_but_never_older_than_four_seconds(clock):
+    async def ask():
+        kept, make, found = Answers(), count().__next__, []
+        for clock[0] in (0, 0.1, 4.1):
+            found.append(await kept.get("question", make))
+        return found
+
+    assert asyncio.run(ask()) == [(0, 0), (0, 0.1), (1, 0)]
+
+
+def test_a_poller_finds_its_next_answer_made(monkeypatch):
+    monkeypatch.setattr(answers, "REST_S", 0)
+    made, again = count(), threading.Event()
+
+    def make():
+        if number := next(made):
+            again.set()
+        return number
+
+    async def ask():
+        kept = Answers()
+        await kept.get("question", make)
+        await kept.get("question", make)
+        assert await asyncio.to_thread(again.wait, 30)
+        await asyncio.sleep(0.1)
+
+    asyncio.run(ask())
+
+    assert next(made) == 2, "it is made once more, and then not until somebody asks"
+
+
+def test_requests_at_once_share_one_report():
+    async def ask():
+        kept, make = Answers(), count().__next__
+        return [body for body, _ in await asyncio.gather(*(kept.get("question", make) for _ in range(5)))]
+
+    assert asyncio.run(ask()) == [0] * 5
+
+
+def test_a_failure_is_not_kept():
+    async def ask():
+        kept, divisors = Answers(), count()
+
+        def make():
+            return 1 / next(divisors)
+
+        with pytest.raises(ZeroDivisionError):
+            await kept.get("question", make)
+        return (await kept.get("question", make))[0]
+
+    assert asyncio.run(ask()) == 1
+
+
+def test_only_recent_questions_are_kept(clock):
+    async def ask():
+        kept, make = Answers(), count().__next__
+        for question in range(answers.MAX_ANSWERS + 1):
+            await kept.get(question, make)
+        return (await kept.get(1, make))[0], (await kept.get(0, make))[0]
+
+    assert asyncio.run(ask()) == (1, answers.MAX_ANSWERS + 1)
