@@ -147,7 +147,7 @@ def test_required_request_is_synced_before_the_tool_runs(store, monkeypatch):
 
 def test_required_audit_refuses_a_call_that_it_cannot_chain(store, impatient):
     recorder = Recorder(capture="calls", audit_required=True)
-    with Lock(str(store / "audit" / "lock"), 1), pytest.raises(AuditUnavailableError, match="another writer holds"):
+    with Lock(str(store / "audit" / "lock"), 1), pytest.raises(AuditUnavailableError, match="holds the lock"):
         call(recorder, "refused")
     call(recorder, "allowed")
     assert answered() == ["allowed"]

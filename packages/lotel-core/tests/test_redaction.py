@@ -1,6 +1,8 @@
 """Secrets go, ordinary text stays, and nothing is cut before it is redacted."""
 
+import inspect
 import json
+import re
 import runpy
 from pathlib import Path
 
@@ -20,7 +22,7 @@ PIECES += ["|", "<", ">", "-----BEGIN ", "PRIVATE KEY-----", "Bearer ", "--", "Ä
 
 @pytest.mark.parametrize(
     ("name", "most"),
-    [("secrets.txt", 99), ("ordinary.txt", 99), ("held_out_secrets.txt", 99), ("held_out_ordinary.txt", 99)],
+    [("secrets.txt", 7), ("ordinary.txt", 3), ("held_out_secrets.txt", 11), ("held_out_ordinary.txt", 3)],
 )
 def test_corpus_scores_no_worse_than_the_docs_say(name, most):
     wrong = SCORE["wrong"](name)
@@ -102,3 +104,9 @@ def test_any_text_keeps_its_lines_and_loses_a_provider_key(text):
     text += f" ghp_{SECRET}"
     assert redact(text).count("\n") == text.count("\n")
     assert SECRET not in redact(text).rpartition(" ")[2]
+
+
+def test_no_pattern_has_a_possessive_group():
+    """Before Python 3.11.5, Debian 12's included, such a group matches wrongly and secrets would get through."""
+    sources = [path.read_text(encoding="utf-8") for path in Path(inspect.getfile(redact)).parent.glob("*.py")]
+    assert re.findall(r".*\)[+*?]\+.*", "".join(sources)) == []

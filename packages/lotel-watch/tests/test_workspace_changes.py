@@ -49,7 +49,16 @@ def test_created_changed_and_deleted_files_have_diffs(tmp_path):
 
 def test_credentials_and_the_store_are_never_watched(tmp_path):
     workspace = Workspace(tmp_path, Store(tmp_path / "store"), ["!*"])
-    names = [".env", "a/.ENV.local", ".ssh/config", "a/.aws/config", "id_ed25519", "tls.Key", ".git/config", "store/events/x"]
+    names = [
+        ".env",
+        "a/.ENV.local",
+        ".ssh/config",
+        "a/.aws/config",
+        "id_ed25519",
+        "tls.Key",
+        ".git/config",
+        "store/events/x",
+    ]
     write(tmp_path, dict.fromkeys([*names, "environment.py"], "x"))
     assert list(look(workspace)) == ["environment.py"]
 
@@ -66,8 +75,12 @@ def test_large_binary_and_linked_files_are_noted_without_content(tmp_path, home)
 
     changes = look(workspace)
     assert {path: change.get("omitted") for path, change in changes.items()} == {
-        "large": "too_large", "binary": "binary", "folder": "symlink", "link": "symlink",
-        "largest": None, "folder/file": None,
+        "large": "too_large",
+        "binary": "binary",
+        "folder": "symlink",
+        "link": "symlink",
+        "largest": None,
+        "folder/file": None,
     }
     assert "marker" not in str(changes)
 
@@ -134,7 +147,12 @@ RULES = st.lists(
 def test_ignores_what_git_ignores(tmp_path, outer, inner):
     if not (tmp_path / ".git").exists():
         subprocess.run(["git", "init", "-q", tmp_path], check=True)
-        write(tmp_path, dict.fromkeys(["x.log", "x.py", "a/x.log", "a/x.py", "a/a", "a/b/x.log", "a/b/a", "b/b", "b/a/b/x.py", "b/.h"], ""))
+        write(
+            tmp_path,
+            dict.fromkeys(
+                ["x.log", "x.py", "a/x.log", "a/x.py", "a/a", "a/b/x.log", "a/b/a", "b/b", "b/a/b/x.py", "b/.h"], ""
+            ),
+        )
     write(tmp_path, {".gitignore": outer, "a/.gitignore": inner})
 
     listed = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], cwd=tmp_path, text=True)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from wcmatch import glob
@@ -96,15 +97,17 @@ def _read(path: str) -> _Patterns:
 
 @lru_cache(maxsize=1024)
 def _compile(text: str) -> _Patterns:
+    """Within a run of lines that all ignore, or all bring back, order does not matter, so they share patterns."""
+    rules = [line if line.endswith("\\ ") else line.rstrip(" ") for line in text.split("\n") if line[:1] != "#"]
     patterns = []
-    for line in text.split("\n"):
-        rule = line if line.endswith("\\ ") else line.rstrip(" ")
-        body = rule.removeprefix("!").removesuffix("/")
-        if body and not rule.startswith("#"):
-            # To git, `a/**` is what is inside `a`, and not `a` itself.
-            wildcard = body.removeprefix("/") + ("/*" if body.endswith("/**") else "")
-            patterns += [
-                _Pattern(re.compile(regex), not rule.startswith("!"), rule.endswith("/"), "/" in body)
-                for regex in glob.translate(wildcard, flags=_AS_GIT)[0]
-            ]
-    return tuple(reversed(patterns))
+    for ignores, run in groupby(reversed(rules), lambda rule: not rule.startswith("!")):
+        kinds: dict[tuple[bool, bool], list[str]] = {}
+        for rule in run:
+            if body := rule.removeprefix("!").removesuffix("/"):
+                # To git, `a/**` is what is inside `a`, and not `a` itself.
+                wildcard = body.removeprefix("/") + ("/*" if body.endswith("/**") else "")
+                kinds.setdefault((rule.endswith("/"), "/" in body), []).extend(
+                    glob.translate(wildcard, flags=_AS_GIT)[0]
+                )
+        patterns += [_Pattern(re.compile("|".join(each)), ignores, *kind) for kind, each in kinds.items() if each]
+    return tuple(patterns)

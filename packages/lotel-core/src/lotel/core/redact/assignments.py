@@ -11,19 +11,20 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
-# No pattern gives back what it took, and the search goes on after whatever was read, which keeps it linear.
+# No pattern has cause to backtrack, and the search goes on after whatever was read, which keeps it linear. Only single
+# characters are possessive: before Python 3.11.5, a possessive group matches wrongly.
 _NAME = r"[\w.-]++"
-_OPERATOR = r"""\\*+["']?+\]?+(?:: ?&?[Ss]tr(?:ing)?(?= =))?+[ \t]*+"""
-_OPERATOR += r"""(?:=>|(?<=\S)=(?!=\s|==)|[:?]?=(?!=)|:(?!:)(?:\*\*(?= ))?+)[ \t]*+"""
+_OPERATOR = r"""\\*+["']?+\]?+(?:: ?&?[Ss]tr(?:ing)?(?= =))?[ \t]*+"""
+_OPERATOR += r"""(?:=>|(?<=\S)=(?!=\s|==)|[:?]?=(?!=)|:(?!:)(?:\*\*(?= ))?)[ \t]*+"""
 _VALUE_FIELD = r"""\\*+["']?+,?+\s++\\*+["']?+[Vv]alue\\*+["']?+[:=] *+|\\*+",\\*+"[Vv]alue\\*+":"""
 _NEXT_ITEM = r"""["'], ?+(?=["'])"""
 _OPENING_QUOTE = r"""[bru]?(\\*+(?:"{3}|'{3}|["'`]))"""
-_WORD = r"""(?:[^\s"'`\\]|\\[^nr"]|["'`](?=\w))++"""
-_REST_OF_LINE = r"""(?:[^\r\n"'`\\]|\\[^nr"]|(?<==)"[^"\s]*+"|["'](?=\w))++"""
+_WORD = r"""(?:[^\s"'`\\]++|\\[^nr"]|["'`](?=\w))+"""
+_REST_OF_LINE = r"""(?:[^\r\n"'`\\]++|\\[^nr"]|(?<==)"[^"\s]*+"|["'](?=\w))+"""
 _QUERY_VALUE = r"""[^\s"'`\\&#]++"""
 _ELEMENT_TEXT = r"[^<\s][^<\n]*+(?=</)"
-_COLLECTION = r"""[\[(]\s*+\\*+["'](?:[^\])]|[\])](?![\s,;\])}]|\Z))*+[\])]?"""
-_BLOCK = r"[|>][+-]?\r?\n([ \t]++)([^\n]*+(?:\n\1[^\n]*+)*+)"
+_COLLECTION = r"""[\[(]\s*+\\*+["'](?:[^\])]++|[\])](?![\s,;\])}]|\Z))*[\])]?"""
+_BLOCK = r"[|>][+-]?\r?\n([ \t]++)([^\n]*+(?:\n\1[^\n]*+)*)"
 _SETTERS = ("ENV ", "#define ", "set -x ", "setx ", "setenv ", "configure set ", "config set ")
 _LONG_WORD = r"(?=[\w+/-]{0,30}?[A-Za-z0-9]{10})[A-Za-z0-9][\w+/-]{11,}+"
 _SYLLABLE = r"[A-Z]?[a-z]+|[A-Z]+|\d+"
@@ -128,11 +129,11 @@ def _quoted(text: str, start: int, quote: str) -> tuple[int, int] | None:
     """Up to the closing quote. Without one, the text was cut or the quote was no opening: up to the line's end."""
     if quote.startswith("\\"):
         # JSON inside JSON, where a quote within the value has more backslashes than the one that ends it.
-        inside = rf"(?:[^\\\n]|(?!{re.escape(quote[-16:])})\\++.)++"
+        inside = rf"(?:[^\\\n]++|(?!{re.escape(quote[-16:])})\\++.)+"
     elif len(quote) == 3:
-        inside = rf"(?s:(?!{quote}).)++"
+        inside = rf"(?s:(?!{quote}).)+"
     else:
-        inside = rf"(?:[^\\\n{quote}]|\\.)++"
+        inside = rf"(?:[^\\\n{quote}]++|\\.)+"
     span = _span(inside, text, start)
     return None if span and span[1] - start <= _LONGEST_SPARED and _is_placeholder(text[start : span[1]]) else span
 

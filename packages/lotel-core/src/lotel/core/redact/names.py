@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 
 def _words(text: str) -> frozenset[str]:
@@ -40,7 +41,11 @@ _FORMS = _words("b64 base64 data dev header hex prod raw staging str string test
 
 
 def is_secret_name(name: str) -> bool:
-    name = name[-MAX_NAME_LENGTH:]
+    return _is_secret(name[-MAX_NAME_LENGTH:])
+
+
+@lru_cache(maxsize=1024)
+def _is_secret(name: str) -> bool:
     lower = name.lower()
     for hint in HINTS:
         if hint in lower:
