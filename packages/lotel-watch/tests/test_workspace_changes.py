@@ -47,6 +47,17 @@ def test_created_changed_and_deleted_files_have_diffs(tmp_path):
     assert look(workspace) == {}
 
 
+def test_folder_that_is_remade_during_a_listing_holds_changed_files(tmp_path):
+    write(tmp_path, {"a/b/file": "1"})
+    workspace = Workspace(tmp_path, Store())
+    shutil.rmtree(tmp_path / "a")
+    found = workspace.tree.list_all()
+    write(tmp_path, {"a/b/file": "22"})
+
+    assert list(workspace.changes(found)) == []
+    assert look(workspace)["a/b/file"]["change"] == "changed"
+
+
 def test_credentials_and_the_store_are_never_watched(tmp_path):
     workspace = Workspace(tmp_path, Store(tmp_path / "store"), ["!*"])
     names = [

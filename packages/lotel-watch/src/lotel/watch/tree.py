@@ -53,8 +53,7 @@ class Tree:
                 waiting.append((child, rules, revealed or was_ignored))
         for folder in self.stamps.keys() - self.folders.keys():
             paths = {os.path.join(folder, name) for name in self.stamps[folder]}
-            still_there = os.path.isdir(folder) and os.path.realpath(folder) == folder
-            (found.hidden if still_there else found.differing).update(paths)
+            (found.hidden if self._is_ignored(folder) else found.differing).update(paths)
             if not paths:
                 del self.stamps[folder]
         return found
@@ -68,6 +67,12 @@ class Tree:
             if inherited.within(folder) != rules or self._list(folder, rules, found) - self.folders.keys():
                 return self.list_all()
         return found
+
+    def _is_ignored(self, folder: str) -> bool:
+        """Whether the rules are why a folder was not listed."""
+        while (parent := os.path.dirname(folder)) not in self.folders:
+            folder = parent
+        return self.folders[parent].ignores(folder, is_folder=True)
 
     def _list(self, folder: str, old_rules: Rules, found: Found, *, revealed: bool = False) -> set[str]:
         """Add the folder's files to `found`, and return its subfolders."""

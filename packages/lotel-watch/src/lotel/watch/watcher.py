@@ -8,13 +8,12 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from threading import Event
 
 import watchfiles
 from watchfiles._rust_notify import WatchfilesRustInternalError
 
-from lotel.watch.tree import Found
+from lotel.watch.tree import Found, Tree
 from lotel.watch.workspace import Change, Workspace
 
 # A save is over when nothing has happened for this long. Without a pause, changes are taken after `_BATCH_MS`.
@@ -43,43 +42,47 @@ def follow(workspace: Workspace, stop: Event) -> Iterator[Change]:
 
 
 def _findings(workspace: Workspace, stop: Event) -> Iterator[Found]:
-    """What there is to look at, until the set of folders changes and the watches must be made anew."""
-    tree = workspace.tree
-    folders, relist_at = set(tree.folders), 0.0
-    watched = list(filter(_can_watch, folders)) if _WATCH_EACH_FOLDER else [tree.root]
-    # A folder that has just gone, no watches left, or a name that is not UTF-8.
-    with suppress(OSError, WatchfilesRustInternalError):
-        for events in watchfiles.watch(
-            *watched,
-            recursive=not _WATCH_EACH_FOLDER,
-            watch_filter=None,
-            step=_QUIET_MS,
-            debounce=_BATCH_MS,
-            rust_timeout=_IDLE_MS,
-            yield_on_timeout=True,
-            stop_event=stop,
-            ignore_permission_denied=False,
-        ):
-            paths = {path for _, path in events}
-            # Even under its old name, a folder that was replaced needs a new watch.
-            replaced = any(path in folders for kind, path in events if kind != watchfiles.Change.modified)
-            if replaced or time.monotonic() >= relist_at:
-                found, relist_at = tree.list_all(), time.monotonic() + _RELIST_S
-            elif paths:
-                found = tree.list_around(paths)
-            else:
-                continue
-            # An edit can leave size and time as they were.
-            found.differing.update(path for path in paths - found.hidden if tree.knows(path))
-            yield found
-            if replaced or tree.folders.keys() != folders:
-                return
-    if not stop.is_set():
-        yield tree.list_all()
+    """What there is to look at, until the folders change and the watches must be made anew."""
+    try:
+        yield from _notified(workspace.tree, stop)
+    except (OSError, WatchfilesRustInternalError) as error:
+        # A folder that has just gone; else no watches are left, or a name is not UTF-8.
+        yield workspace.tree.list_all()
         # Not `stop.wait`, which holds a lock that a signal handler would need to set it.
-        time.sleep(_RELIST_UNNOTIFIED_S)
+        time.sleep(_SETTLE_S if isinstance(error, FileNotFoundError) else _RELIST_UNNOTIFIED_S)
 
 
-def _can_watch(folder: str) -> bool:
+def _notified(tree: Tree, stop: Event) -> Iterator[Found]:
+    watched, relist_at = _to_watch(tree), 0.0
+    for events in watchfiles.watch(
+        *watched,
+        recursive=not _WATCH_EACH_FOLDER,
+        watch_filter=None,
+        step=_QUIET_MS,
+        debounce=_BATCH_MS,
+        rust_timeout=_IDLE_MS,
+        yield_on_timeout=True,
+        stop_event=stop,
+        ignore_permission_denied=False,
+    ):
+        paths = {path for _, path in events}
+        # Even under its old name, a folder that was replaced needs a new watch.
+        replaced = any(path in tree.folders for kind, path in events if kind != watchfiles.Change.modified)
+        if replaced or time.monotonic() >= relist_at:
+            found, relist_at = tree.list_all(), time.monotonic() + _RELIST_S
+        elif paths:
+            found = tree.list_around(paths)
+        else:
+            continue
+        # An edit can leave size and time as they were.
+        found.differing.update(path for path in paths - found.hidden if tree.knows(path))
+        yield found
+        if replaced or _to_watch(tree) != watched:
+            return
+
+
+def _to_watch(tree: Tree) -> set[str]:
+    if not _WATCH_EACH_FOLDER:
+        return {tree.root}
     # watchfiles cannot name a folder that is not UTF-8.
-    return folder.isprintable() and os.access(folder, os.R_OK)
+    return {folder for folder in tree.folders if folder.isprintable() and os.access(folder, os.R_OK)}

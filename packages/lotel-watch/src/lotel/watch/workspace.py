@@ -36,8 +36,17 @@ class Workspace:
             self._forget(path)
         self._adopt(found.revealed)
         for path in sorted(found.differing):
-            if change := self._compare(path):
+            if not self._must_wait(path) and (change := self._compare(path)):
                 yield change
+
+    def _must_wait(self, path: str) -> bool:
+        """Whether a file only seems deleted: its folder is closed to us, or has come back since the listing."""
+        folder = os.path.dirname(path)
+        try:
+            os.lstat(path)
+        except OSError as error:
+            return isinstance(error, PermissionError)
+        return folder not in self.tree.folders and os.path.realpath(folder) == folder
 
     def _adopt(self, paths: Iterable[str]) -> int:
         """Remember files as they are. The newest go first, as the likeliest to change."""

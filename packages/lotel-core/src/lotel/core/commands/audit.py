@@ -24,7 +24,7 @@ def _period(since: datetime | None, until: datetime | None) -> tuple[str, str | 
 def _head(text: str) -> str:
     head = text.strip().lower()
     if not re.fullmatch("[0-9a-f]{64}", head):
-        raise ValueError("a head is 64 hex digits, as `lotel audit verify` prints it")
+        raise click.BadParameter("a head is 64 hex digits, as `lotel audit verify` prints it")
     return head
 
 
