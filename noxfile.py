@@ -103,3 +103,10 @@ def docs(session: nox.Session) -> None:
     """Rewrite the generated parts of the manual."""
     install(session)
     session.run("python", "tests/manual.py")
+
+
+@nox.session(default=False)
+def clickhouse(session: nox.Session) -> None:
+    """The manual's ClickHouse recipe, on its embedded engine."""
+    install(session, "test", extra=("chdb",))
+    session.run("pytest", "-q", "packages/lotel-stats/tests/test_clickhouse_recipe.py")
