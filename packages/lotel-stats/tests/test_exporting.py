@@ -17,7 +17,8 @@ def decode_ids(message):
     """OTLP departs from protobuf's JSON in one way: ids are hex, not base64."""
     for name, length in (("traceId", 16), ("spanId", 8), ("parentSpanId", 8)):
         if name in message:
-            assert len(raw := bytes.fromhex(message[name])) == length
+            raw = bytes.fromhex(message[name])
+            assert len(raw) == length
             message[name] = base64.b64encode(raw).decode()
     return message
 

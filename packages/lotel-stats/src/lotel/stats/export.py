@@ -13,6 +13,9 @@ from lotel.stats.table.sql import iso, literal
 
 Format: TypeAlias = Literal["otlp", "parquet", "csv"]
 
+# A CSV file that someone may scroll through is sorted. Sorting a larger one would hold it all in memory.
+_SORTED_ROWS = 100_000
+
 
 def export(db: duckdb.DuckDBPyConnection, where: str, format: Format, output: str) -> int:
     """Returns the number of events. The file appears whole or not at all, and only its owner can read it."""
@@ -33,7 +36,9 @@ def export(db: duckdb.DuckDBPyConnection, where: str, format: Format, output: st
 def _copy(db: duckdb.DuckDBPyConnection, where: str, format: Format, path: str) -> int:
     if format == "csv":
         cells = ", ".join(f"{_cell(name)} AS {name}" for name in COLUMNS)
-        query, options = f"SELECT {cells} FROM events WHERE {where} ORDER BY events.ts, events.id", "HEADER"
+        query, options = f"SELECT {cells} FROM events WHERE {where}", "HEADER"
+        if db.execute(f"SELECT count(*) FROM events WHERE {where}").fetchall()[0][0] <= _SORTED_ROWS:
+            query += " ORDER BY events.ts, events.id"
     else:
         query = f"SELECT * REPLACE (ts::TIMESTAMPTZ AS ts) FROM events WHERE {where}"
         options = "COMPRESSION zstd, ROW_GROUP_SIZE 65536"

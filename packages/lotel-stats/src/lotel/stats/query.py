@@ -38,7 +38,7 @@ def run_query(
         raise ReportError("the query must be one SELECT statement")
     # A connection of its own, where a temporary view hides the whole table.
     with db.cursor() as cursor:
-        cursor.execute(f"SET TimeZone = 'UTC'; CREATE TEMP VIEW events AS FROM memory.main.events WHERE {where}")
+        cursor.execute(f"CREATE TEMP VIEW events AS FROM memory.main.events WHERE {where}")
         result = cursor.execute(query, parameters)
         columns = [column[0] for column in result.description]
         yield Rows(columns, result.fetchmany(batch))

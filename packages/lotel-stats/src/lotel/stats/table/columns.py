@@ -97,11 +97,11 @@ def parse_lines(files: list[str], segments: list[int]) -> str:
             FOR pair IN map_entries(TRY_CAST(json AS MAP(VARCHAR, JSON)))
             IF prefix(pair.key, 'attr.') AND json_type(pair.value) NOT IN ('OBJECT', 'ARRAY', 'NULL')
         ]))::VARCHAR, '{}') END""",
-        "server_trace_id": "NULL",
-        "server_span_id": "NULL",
+        "server_trace_id": "NULL::VARCHAR",
+        "server_span_id": "NULL::VARCHAR",
         "_key": "CASE WHEN valid THEN hash(id) ELSE hash(_segment) END",
         "_match": f"CASE WHEN valid THEN {MATCH_KEY} END",
-        "_role": f"CASE WHEN valid THEN {Role.ONLY_LINE} ELSE {Role.SKIPPED} END",
+        "_role": f"CASE WHEN valid THEN {Role.ONLY_LINE} ELSE {Role.SKIPPED} END::TINYINT",
     }
     return f"""
         SELECT {", ".join(f"{special.get(name, name)} AS {name}" for name in STORED)} FROM (

@@ -1,10 +1,11 @@
 """Keep the table `events` in step with the stores."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
 from tempfile import TemporaryDirectory
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import duckdb
 
@@ -12,19 +13,21 @@ from lotel.core.store import Store
 from lotel.stats.table.cache import Cache, Manifest, cache_folder
 from lotel.stats.table.columns import Role
 from lotel.stats.table.rows import StoredRows
-from lotel.stats.table.scan import Piece, find_changes, read_piece
+from lotel.stats.table.scan import Mark, Piece, find_changes, read_piece
 
 #: Given the number of bytes to read, a context that yields the function to call with each amount read.
 Progress: TypeAlias = Callable[[int], AbstractContextManager[Callable[[float], None]]]
 
 # How much JSONL is merged at once, which bounds memory.
-BATCH_BYTES = 100_000_000
+BATCH_BYTES = 80_000_000
 # Fewer rows than this are quicker to read again than to write as a part.
 HOT_ROWS = 2_000
 # Small parts are folded together, up to this size.
 PART_ROWS = 100_000
 _LONG_READ_BYTES = 100_000_000
 _MAX_THREADS = 4
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class EventTable:
@@ -41,10 +44,12 @@ class EventTable:
                 "python_enable_replacements": False,
                 "temp_directory": self.scratch_path("spill"),
                 "threads": min(os.cpu_count() or 1, _MAX_THREADS),
-                "memory_limit": "600MB",
+                "enable_external_file_cache": False,
             }
         )
-        self.db.execute("SET TimeZone = 'UTC'; SET parquet_metadata_cache = true; SET enable_progress_bar = false")
+        self.db.execute(
+            "SET GLOBAL TimeZone = 'UTC'; SET parquet_metadata_cache = true; SET enable_progress_bar = false"
+        )
         self._rows = StoredRows(self.db)
         self._private_cache = Cache(self.scratch_path("cache", "private"))
         self._wants_cache = cache
@@ -114,17 +119,36 @@ class EventTable:
         """Add new lines and drop those `gone`. False if a segment was replaced as we read, so that we look again."""
         total, steady = sum(piece.length for piece in pieces), True
         shown = self._progress(total) if self._progress and total > _LONG_READ_BYTES else nullcontext(lambda _: None)
-        with shown as advance:
-            for batch in _batches(pieces) if pieces or gone else ():
-                with TemporaryDirectory(dir=self._scratch.name) as folder:
-                    files, whole = _copy_lines(batch, manifest, folder)
-                    self._rows.add(files, gone)
+        batches = list(_batches(pieces)) if pieces or gone else []
+        # The next batch is parsed while this one is merged and written, so it has marks of its own.
+        marks = dict(manifest.marks)
+        with shown as advance, closing(_one_ahead(partial(self._parse, marks), batches)) as parsed:
+            for batch, (table, marks_after, whole) in zip(batches, parsed, strict=True):
+                self._rows.add(table, gone)
+                manifest.marks = marks_after
                 self.version += 1
                 if self._rows.hot_count >= HOT_ROWS:
                     self._flush(manifest)
                 gone, steady = [], steady and whole
                 advance(sum(piece.length for piece in batch))
         return steady
+
+    def _parse(
+        self, marks: dict[str, Mark], number: int, batch: list[Piece]
+    ) -> tuple[str | None, dict[str, Mark], bool]:
+        """The name of a table of a batch's lines, the marks after it, and whether every piece could be read."""
+        files: dict[int, str] = {}
+        whole = True
+        # DuckDB cannot read part of a file, and a segment may grow or vanish while it reads, so it gets copies.
+        with TemporaryDirectory(dir=self._scratch.name) as folder:
+            for piece in batch:
+                found = read_piece(piece, marks)
+                whole = whole and found is not None
+                for segment, lines in found or ():
+                    with open(files.setdefault(segment, os.path.join(folder, f"{segment}.jsonl")), "ab") as file:
+                        file.write(lines)
+            table = self._rows.parse(files, number) if files else None
+        return table, dict(marks), whole
 
     def _flush(self, manifest: Manifest) -> None:
         """Move the hot rows to a part, folding in the newest parts while they are no more than twice its size."""
@@ -166,17 +190,17 @@ def _batches(pieces: list[Piece]) -> Iterator[list[Piece]]:
     yield batch
 
 
-def _copy_lines(batch: list[Piece], manifest: Manifest, folder: str) -> tuple[dict[int, str], bool]:
-    """One file for each segment number, and whether every piece could be read.
+def _one_ahead(work: Callable[[int, _Item], _Result], items: list[_Item]) -> Generator[_Result, None, None]:
+    """The result for each numbered item in turn, while a thread works on the next."""
+    if len(items) < 2:
+        yield from (work(0, item) for item in items)
+        return
+    from concurrent.futures import ThreadPoolExecutor
 
-    DuckDB cannot read part of a file, and a segment may grow or vanish while it reads.
-    """
-    files: dict[int, str] = {}
-    whole = True
-    for piece in batch:
-        found = read_piece(piece, manifest.marks)
-        whole = whole and found is not None
-        for number, lines in found or ():
-            with open(files.setdefault(number, os.path.join(folder, f"{number}.jsonl")), "ab") as file:
-                file.write(lines)
-    return files, whole
+    with ThreadPoolExecutor(1) as thread:
+        result = work(0, items[0])
+        for number, item in enumerate(items[1:], 1):
+            following = thread.submit(work, number, item)
+            yield result
+            result = following.result()
+        yield result

@@ -56,14 +56,23 @@ class StoredRows:
             CREATE OR REPLACE VIEW events AS SELECT {", ".join(COLUMNS)} FROM stored WHERE _role <= {Role.MERGED}""")
         self._parts, self.hot_count = parts, 0
 
-    def add(self, files: dict[int, str], gone: list[int]) -> None:
-        """Add the lines in `files`, by segment number, and drop those of the segments `gone`."""
+    def parse(self, files: dict[int, str], batch: int) -> str:
+        """Make a table, for `add`, of the lines in `files` by segment number. Another thread may do this."""
+        table = f"parsed_{batch % 2}"
+        lines = parse_lines(list(files.values()), list(files))
+        with self._db.cursor() as cursor:
+            cursor.execute(f"CREATE OR REPLACE TABLE {table} AS SELECT *, true AS _open FROM ({lines})")
+        return table
+
+    def add(self, table: str | None, gone: list[int]) -> None:
+        """Add the lines of a table from `parse`, and drop those of the segments `gone`."""
         db = self._db
         has_old = bool(self._parts) or self.hot_count > 0
-        if files:
-            self.hot_count += self._count(
-                f"INSERT INTO hot SELECT *, true FROM ({parse_lines(list(files.values()), list(files))})"
-            )
+        if table and self.hot_count:
+            self.hot_count += self._count(f"INSERT INTO hot FROM {table}")
+            db.execute(f"DROP TABLE {table}")
+        elif table:
+            self.hot_count = self._count(f"DROP TABLE hot; ALTER TABLE {table} RENAME TO hot; SELECT count(*) FROM hot")
         if has_old:
             self._reopen_related(gone)
         if gone:
