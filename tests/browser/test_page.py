@@ -161,6 +161,17 @@ def test_an_unknown_price_is_not_shown_as_zero(dashboard, visit):
     expect(page.locator("tr", has_text="home-made").locator("td").last).to_have_text("unknown")
 
 
+def test_an_unknown_outcome_is_not_shown_as_success(dashboard, visit):
+    call(Recorder(), "shell", outcome="unknown", duration_inferred=True)
+    page = visit(dashboard()[0])
+
+    for view in ("Overview", "Tools"):
+        show(page, view)
+        expect(tile(page, "Errors")).to_have_text("\N{EN DASH}")
+        expect(tile(page, "Empty results")).to_have_text("\N{EN DASH}")
+    expect(page.locator("tbody td").last).to_have_text("~12 ms")
+
+
 def test_days_are_cut_in_the_browsers_zone(dashboard, visit):
     Recorder().write(USAGE | {"ts": "2026-01-25T04:08:00.000Z"})
     page = visit(dashboard()[0], timezone_id="America/Los_Angeles")

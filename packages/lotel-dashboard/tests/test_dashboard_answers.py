@@ -16,10 +16,10 @@ def clock(monkeypatch):
     return now
 
 
-def test_an_answer_is_reused_but_never_older_than_four_seconds(clock):
+def test_an_answer_is_reused_but_never_older_than_three_seconds(clock):
     async def ask():
         kept, make, found = Answers(), count().__next__, []
-        for clock[0] in (0, 0.1, 4.1):
+        for clock[0] in (0, 0.1, 3.1):
             found.append(await kept.get("question", make))
         return found
 
@@ -77,3 +77,21 @@ def test_only_recent_questions_are_kept(clock):
         return (await kept.get(1, make))[0], (await kept.get(0, make))[0]
 
     assert asyncio.run(ask()) == (1, answers.MAX_ANSWERS + 1)
+
+
+@pytest.mark.parametrize(("live", "made"), [(False, 2), (True, 3)])
+def test_a_report_that_is_always_slow_rests_longer_unless_it_is_live(clock, live, made):
+    numbers = count(1)
+
+    def make():
+        clock[0] += 1
+        return next(numbers)
+
+    async def ask():
+        kept = Answers()
+        for _ in range(3):
+            clock[0] += 5
+            value, _ = await kept.get("question", make, live=live)
+        return value
+
+    assert asyncio.run(ask()) == made

@@ -7,22 +7,24 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from math import inf
 from time import monotonic
+from typing import Any
 
 MAX_ANSWERS = 64
 # An answer rests this long before it is made again, or longer if it is costly, so that an open page leaves the
 # machine mostly idle.
 REST_S = 1.0
-_REST_PER_COST = 4
+_REST_PER_COST = 20
 # For this long after its rest, an answer is still served. After that, the request waits for a new one.
-GRACE_S = 3.0
+GRACE_S = 2.0
 _LONGEST_POLL_S = 120
 _LEAD_S = 0.5
 
 
 @dataclass
 class _Answer:
-    make: Callable[[], bytes]
-    body: bytes = b""
+    make: Callable[[], object]
+    live: bool
+    value: object = None
     made_at: float = -inf
     asked_at: float = -inf
     cost_s: float = 0
@@ -42,9 +44,9 @@ class Answers:
     def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)
 
-    async def get(self, question: Hashable, make: Callable[[], bytes]) -> tuple[bytes, float]:
-        """What `make` returns, and how many seconds old that is. Raises what `make` raises."""
-        answer = self._answers[question] = self._answers.pop(question, None) or _Answer(make)
+    async def get(self, question: Hashable, make: Callable[[], object], *, live: bool = False) -> tuple[Any, float]:
+        """What `make` returns or raises, and how many seconds old that is. A `live` answer never rests longer."""
+        answer = self._answers[question] = self._answers.pop(question, None) or _Answer(make, live)
         if len(self._answers) > MAX_ANSWERS:
             _cancel_timer(self._answers.popitem(last=False)[1])
         now = monotonic()
@@ -57,7 +59,7 @@ class Answers:
             # Whoever asked twice will probably ask again after as long, so have it ready just before.
             due = max(now + period - answer.cost_s - _LEAD_S, answer.made_at + answer.rest_s)
             answer.timer = asyncio.get_running_loop().call_later(due - monotonic(), self._renew, answer)
-        return answer.body, monotonic() - answer.made_at
+        return answer.value, monotonic() - answer.made_at
 
     def _renew(self, answer: _Answer) -> asyncio.Future[None]:
         def done(making: asyncio.Future[None]) -> None:
@@ -74,10 +76,10 @@ class Answers:
 
 def _make(answer: _Answer) -> None:
     started = monotonic()
-    answer.body = answer.make()
+    answer.value = answer.make()
     cost_s = monotonic() - started
     # One slow run may only have been catching up with an import.
-    answer.rest_s = max(REST_S, _REST_PER_COST * min(cost_s, answer.cost_s))
+    answer.rest_s = REST_S if answer.live else max(REST_S, _REST_PER_COST * min(cost_s, answer.cost_s))
     answer.made_at, answer.cost_s = started, cost_s
 
 

@@ -1,8 +1,9 @@
 """The dashboard as an ASGI application."""
 
-from collections.abc import AsyncIterator, Callable
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import orjson
 from prometheus_client import generate_latest
@@ -15,32 +16,43 @@ from starlette.types import ASGIApp
 
 from lotel.dashboard.access import AccessMiddleware, refusal
 from lotel.dashboard.answers import Answers
+from lotel.dashboard.metrics import Metrics
 from lotel.dashboard.page import page_routes
-from lotel.dashboard.parameters import FILTERS, PAGING, SCOPE, Parameters
+from lotel.dashboard.parameters import FILTERS, PAGING, SCOPE, Parameters, checked
 from lotel.dashboard.reports import Reports
 from lotel.stats import Reader, ReportError
 
+_JSON = "application/json"
 _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
+
+
+_Report: TypeAlias = Callable[[Parameters], object]
 
 
 def create_app(reader: Reader, token: str, *, demo: bool = False) -> ASGIApp:
     """The page, the API and `/metrics` over `reader`, for those who have `token`."""
     reports, answers = Reports(reader, demo=demo), Answers()
 
-    def route(
-        path: str,
-        report: Callable[[Parameters], object],
-        *allowed: str,
-        encode: Callable[[Any], bytes] = orjson.dumps,
-        media_type: str = "application/json",
-    ) -> Route:
-        names = (*allowed, "timezone")
+    async def ask(report: _Report, pairs: Iterable[tuple[str, str]] = ()) -> tuple[Any, float]:
+        parameters = Parameters(frozenset(pairs))
+        live = report in (reports.timeseries, reports.events)
+        return await answers.get((report, parameters), lambda: report(parameters), live=live)
 
+    def route(path: str, report: _Report, *allowed: str) -> Route:
         async def endpoint(request: Request) -> Response:
-            given = Parameters.parse(request.query_params.multi_items(), names)
-            parameters = Parameters(given.pairs.union(request.path_params.items()))
-            body, age_s = await answers.get((path, parameters), lambda: encode(report(parameters)))
-            return Response(body, media_type=media_type, headers={"age": str(int(age_s))})
+            given = checked(request.query_params.multi_items(), (*allowed, "timezone"))
+            value, age_s = await ask(report, (given | request.path_params).items())
+            return Response(orjson.dumps(value), media_type=_JSON, headers={"age": str(int(age_s))})
+
+        return Route(path, endpoint)
+
+    def metrics_route(path: str, encode: Callable[[Metrics], bytes], media_type: str) -> Route:
+        async def endpoint(request: Request) -> Response:
+            checked(request.query_params.multi_items(), ())
+            parts = ask(reports.timeseries), ask(reports.integrations), ask(reports.usage, [("by", "runtime")])
+            (window, _), (runtimes, _), (usage, _) = await asyncio.gather(*parts)
+            metrics = Metrics(window["query_summary"], runtimes["integrations"], usage.rows)
+            return Response(encode(metrics), media_type=media_type)
 
         return Route(path, endpoint)
 
@@ -59,8 +71,8 @@ def create_app(reader: Reader, token: str, *, demo: bool = False) -> ASGIApp:
         route("/api/events", reports.events, *FILTERS, *PAGING),
         route("/api/tools", reports.tools, "by", *FILTERS),
         route("/api/usage", reports.usage, "by", *FILTERS),
-        route("/api/metrics", reports.metrics),
-        route("/metrics", reports.metrics, encode=generate_latest, media_type=_PROMETHEUS_TEXT),
+        metrics_route("/api/metrics", orjson.dumps, _JSON),
+        metrics_route("/metrics", generate_latest, _PROMETHEUS_TEXT),
         *page_routes(),
     ]
     handlers = dict.fromkeys((HTTPException, ReportError, OSError), _explain)

@@ -18,26 +18,27 @@ FILTERS = ("since", "until", *SCOPE, "session")
 PAGING = ("limit", "offset")
 
 
+def checked(pairs: Iterable[tuple[str, str]], allowed: Collection[str]) -> dict[str, str]:
+    """A query's values by name. A misspelt filter is refused, since ignoring it would give a wrong answer."""
+    values: dict[str, str] = {}
+    for name, value in pairs:
+        if name not in allowed:
+            raise ReportError(f"unknown parameter {name[:40]!r}; this route takes {', '.join(allowed) or 'none'}")
+        if name in values:
+            raise ReportError(f"{name} is given twice")
+        if len(value) > MAX_VALUE_LENGTH:
+            raise ReportError(f"{name} is longer than {MAX_VALUE_LENGTH} characters")
+        values[name] = value
+    find_zone(values.get("timezone") or None)
+    # A form's blank field is no filter.
+    return {name: value for name, value in values.items() if value}
+
+
 @dataclass(frozen=True)
 class Parameters:
     """Equal parameters ask the same question. Reading one that is wrong raises ReportError."""
 
     pairs: frozenset[tuple[str, str]]
-
-    @classmethod
-    def parse(cls, pairs: Iterable[tuple[str, str]], allowed: Collection[str]) -> "Parameters":
-        values: dict[str, str] = {}
-        for name, value in pairs:
-            if name not in allowed:
-                raise ReportError(f"unknown parameter {name[:40]!r}; this route takes {', '.join(allowed)}")
-            if name in values:
-                raise ReportError(f"{name} is given twice")
-            if len(value) > MAX_VALUE_LENGTH:
-                raise ReportError(f"{name} is longer than {MAX_VALUE_LENGTH} characters")
-            values[name] = value
-        find_zone(values.get("timezone") or None)
-        # A form's blank field is no filter.
-        return cls(frozenset(pair for pair in values.items() if pair[1]))
 
     def get(self, name: str, default: str | None = None) -> Any:
         return dict(self.pairs).get(name, default)

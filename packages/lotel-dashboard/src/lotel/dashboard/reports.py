@@ -10,9 +10,9 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from lotel.core import __version__
+from lotel.core.store import Store
 from lotel.dashboard.integrations import integrations
 from lotel.dashboard.live import live_window
-from lotel.dashboard.metrics import Metrics
 from lotel.dashboard.parameters import Parameters
 from lotel.stats import Reader
 
@@ -34,6 +34,7 @@ class Reports:
             "demo": self._demo,
             "uptime_seconds": round(time.monotonic() - self._started),
             "paths": [store.root.encode(errors="replace").decode() for store in self._reader.stores],
+            "default_store": Store().root in [store.root for store in self._reader.stores],
             "event_count": sum(events for *_, events in groups),
             "skipped_lines": caveats.skipped_lines,
             "complete_since": caveats.complete_since,
@@ -55,7 +56,9 @@ class Reports:
 
     def sessions(self, parameters: Parameters) -> object:
         page = parameters.page
-        return _paged("sessions", self._reader.sessions(page.stop + 1, **parameters.filters), page)
+        limit = page.stop - page.start
+        found = self._reader.sessions(limit + 1, page.start, **parameters.filters)
+        return {"sessions": found[:limit], "next_offset": page.stop if len(found) > limit else None}
 
     def events(self, parameters: Parameters) -> object:
         """Newest first. Each runtime keeps its share, so that a busy one cannot crowd out the rest."""
@@ -87,10 +90,6 @@ class Reports:
             raise HTTPException(404, f"The session has no span {parameters.get('span')!r}.")
         below = list(takewhile(lambda span: span.depth > root.depth, spans))
         return vars(trace) | {"root": root} | _paged("spans", below, page)
-
-    def metrics(self, _: Parameters) -> Metrics:
-        window = live_window(self._reader, {})
-        return Metrics(window["query_summary"], integrations(self._reader), self._reader.usage("runtime").rows)
 
 
 def _paged(name: str, items: Sequence[object], page: slice) -> dict[str, Any]:

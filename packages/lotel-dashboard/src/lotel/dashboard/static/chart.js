@@ -26,7 +26,11 @@ export function chart(spec) {
 export const swatch = (color) => h("i.swatch", { style: { background: `var(--${color})` } });
 
 export const legend = (series) =>
-  h("div.legend", {}, series.map(({ name, color }) => h("span", {}, swatch(color), h("span.name.plain", {}, name))));
+  h(
+    "div.legend",
+    {},
+    series.map(({ name, color }) => h("span", {}, swatch(color), h("span.name.plain", {}, name))),
+  );
 
 class TimeChart extends HTMLElement {
   #drawn;
@@ -65,14 +69,37 @@ class TimeChart extends HTMLElement {
 
   #trace({ name, color, y, z }) {
     const { x, step } = this.spec;
-    if (!z) return { type: "bar", name, x, y, width: step * 0.74, marker: { color: this.#color(color), line: { width: 0 } } };
-    const colorscale = [[0, this.#color("faint")], [1, this.#color(color)]];
+    if (!z)
+      return { type: "bar", name, x, y, width: step * 0.74, marker: { color: this.#color(color), line: { width: 0 } } };
+    const colorscale = [
+      [0, this.#color("faint")],
+      [1, this.#color(color)],
+    ];
     const hover = { hoverongaps: false, hovertemplate: `%{x}<br>%{y}<br>${name}: %{z}<extra></extra>` };
-    return { type: "heatmap", x, y, z, zmin: 0, zmax: Math.max(1, ...z.flat()), colorscale, showscale: false, xgap: 2, ygap: 2, ...hover };
+    return {
+      type: "heatmap",
+      x,
+      y,
+      z,
+      zmin: 0,
+      zmax: Math.max(1, ...z.flat()),
+      colorscale,
+      showscale: false,
+      xgap: 2,
+      ygap: 2,
+      ...hover,
+    };
   }
 
   #layout() {
-    const axis = { fixedrange: true, automargin: true, zeroline: false, ticks: "", gridcolor: this.#color("line"), ticklabelstandoff: 6 };
+    const axis = {
+      fixedrange: true,
+      automargin: true,
+      zeroline: false,
+      ticks: "",
+      gridcolor: this.#color("line"),
+      ticklabelstandoff: 6,
+    };
     const family = getComputedStyle(this).fontFamily;
     const nticks = Math.max(3, Math.floor(this.clientWidth / 70));
     const spike = { spikecolor: this.#color("other"), spikethickness: -2, spikedash: "solid" };
@@ -87,7 +114,12 @@ class TimeChart extends HTMLElement {
       showlegend: false,
       dragmode: false,
       hovermode: this.spec.series[0].z ? "closest" : "x unified",
-      hoverlabel: { namelength: -1, bgcolor: this.#color("card"), bordercolor: this.#color("line"), font: { family, size: 12, color: this.#color("text") } },
+      hoverlabel: {
+        namelength: -1,
+        bgcolor: this.#color("card"),
+        bordercolor: this.#color("line"),
+        font: { family, size: 12, color: this.#color("text") },
+      },
       xaxis: { ...axis, ...spike, type: "date", showgrid: false, tickangle: 0, nticks, ...this.spec.xaxis },
       yaxis: { ...axis, rangemode: "tozero", nticks: 5, ...this.spec.yaxis },
     };

@@ -21,7 +21,8 @@ export function update(parent, ...children) {
   wanted.forEach((next, index) => {
     const current = parent.childNodes[index];
     if (!current) parent.append(next);
-    else if (current.nodeName !== next.nodeName || current.dataset?.key !== next.dataset?.key) current.replaceWith(next);
+    else if (current.nodeName !== next.nodeName || current.dataset?.key !== next.dataset?.key)
+      current.replaceWith(next);
     else if (current instanceof Element) patch(current, next);
     else if (current.data !== next.data) current.data = next.data;
   });

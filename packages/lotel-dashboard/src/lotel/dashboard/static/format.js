@@ -34,6 +34,11 @@ export const duration = known((ms) => {
 
 export const ago = known((ts) => {
   const seconds = (Date.now() - new Date(ts)) / 1000;
-  const [unit, length] = [["d", 86_400], ["h", 3600], ["min", 60]].find(([, size]) => seconds >= size) ?? [];
+  const [unit, length] =
+    [
+      ["d", 86_400],
+      ["h", 3600],
+      ["min", 60],
+    ].find(([, size]) => seconds >= size) ?? [];
   return unit ? `${Math.floor(seconds / length)} ${unit} ago` : "just now";
 });

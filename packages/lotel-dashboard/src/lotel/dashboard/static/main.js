@@ -58,8 +58,10 @@ function showStatus(view, status) {
 function showView(view, data, status) {
   showLink(...(paused ? ["muted", "Paused"] : ["good", "Live"]));
   fill(
-    status.skipped_lines > 0 && notice(`Left out: ${plural(status.skipped_lines, "line")} of the log that could not be read.`),
-    status.complete_since && notice(`The log was pruned. Figures are complete from ${dateTime(status.complete_since)}.`),
+    status.skipped_lines > 0 &&
+      notice(`Left out: ${plural(status.skipped_lines, "line")} of the log that could not be read.`),
+    status.complete_since &&
+      notice(`The log was pruned. Figures are complete from ${dateTime(status.complete_since)}.`),
     view.render(data, status),
   );
 }
@@ -87,7 +89,8 @@ function fill(...children) {
   const hadFocus = part("view").contains(document.activeElement);
   update(part("view"), children);
   if (hadFocus && document.activeElement === document.body) part("title").focus({ preventScroll: true });
-  const place = (address) => ["view", "session", "span", "offset"].map((key) => new URLSearchParams(address).get(key)).join();
+  const place = (address) =>
+    ["view", "session", "span", "offset"].map((key) => new URLSearchParams(address).get(key)).join();
   if (place(shownAddress) !== place(location.search)) scrollTo(0, 0);
   shownAddress = location.search;
   part("view").ariaBusy = false;
@@ -99,12 +102,24 @@ function tokenForm() {
     keepToken(event.target.elements.token.value);
     refresh();
   };
-  const field = h("input", { id: "token", type: "password", autocomplete: "off", "aria-label": "Token", placeholder: "Token" });
+  const field = h("input", {
+    id: "token",
+    type: "password",
+    autocomplete: "off",
+    "aria-label": "Token",
+    placeholder: "Token",
+  });
   return h(
     "section.card.empty",
     {},
     h("h2", {}, "This page needs the dashboard's token"),
-    h("p.muted", {}, "Open the address that ", h("code", {}, "lotel dashboard"), " printed; it is new at each start. Or paste what is in its token file."),
+    h(
+      "p.muted",
+      {},
+      "Open the address that ",
+      h("code", {}, "lotel dashboard"),
+      " printed; it is new at each start. Or paste what is in its token file.",
+    ),
     h("form", { onsubmit }, field, h("button", {}, "Unlock")),
   );
 }

@@ -1,7 +1,7 @@
 // The pieces that views are made of.
 
 import { h } from "./dom.js";
-import { compact, count, duration, money } from "./format.js";
+import { compact, count, duration, money, percent, plural } from "./format.js";
 import { current, filters, go, withChanges } from "./location.js";
 
 const TONES = { ok: "good", active: "good", error: "bad", exception: "bad", denied: "warn", cancelled: "warn" };
@@ -9,14 +9,21 @@ const TONES = { ok: "good", active: "good", error: "bad", exception: "bad", deni
 export const card = (title, aside, ...body) => h("section.card", {}, h("header", {}, h("h2", {}, title), aside), body);
 
 export const tile = (title, value, note, unit) =>
-  h("section.card.tile", {}, h("h2", {}, title), h("p.value", {}, value, unit && h("small", {}, unit)), h("p.muted", {}, note));
+  h(
+    "section.card.tile",
+    {},
+    h("h2", {}, title),
+    h("p.value", {}, value, unit && h("small", {}, unit)),
+    h("p.muted", {}, note),
+  );
 
 export const tiles = (...all) => h("div.tiles", {}, all);
 
 export const notice = (...text) => h("p.notice.warn", {}, text);
 
 /** A badge whose colour follows an outcome or a state. */
-export const badge = (state, text = state) => h(`span.badge.${Object.hasOwn(TONES, state) ? TONES[state] : "muted"}`, {}, text);
+export const badge = (state, text = state) =>
+  h(`span.badge.${Object.hasOwn(TONES, state) ? TONES[state] : "muted"}`, {}, text);
 
 /** A name that someone else chose: cut to fit, and kept from reordering the text around it. */
 export const name = (text, classes = "") => text != null && h(`span.name.${classes}`, { title: text }, text);
@@ -26,7 +33,11 @@ export const meter = (share) => h("span.meter", {}, share > 0 && h("i", { style:
 /** Links that set the URL's `parameter` to one of the keys of `labels`. */
 export function choices(parameter, labels, chosen) {
   const link = ([value, label]) =>
-    h("a", { href: withChanges({ [parameter]: value, offset: null }), "aria-current": value === chosen && "true" }, label);
+    h(
+      "a",
+      { href: withChanges({ [parameter]: value, offset: null }), "aria-current": value === chosen && "true" },
+      label,
+    );
   return h("div.choices", {}, Object.entries(labels).map(link));
 }
 
@@ -47,7 +58,12 @@ export function table(columns, rows, order) {
     const label = sort ? h("button", { type: "button", onclick }, title) : title;
     return h(`th.${classes}`, { scope: "col", "aria-sort": direction }, label);
   };
-  const line = (row) => h("tr", {}, columns.map(({ cell, classes = "" }) => h(`td.${classes}`, {}, cell(row))));
+  const line = (row) =>
+    h(
+      "tr",
+      {},
+      columns.map(({ cell, classes = "" }) => h(`td.${classes}`, {}, cell(row))),
+    );
   const head = h("thead", {}, h("tr", {}, columns.map(heading)));
   return h("div.scroll", {}, h("table", {}, head, h("tbody", {}, rows.map(line))));
 }
@@ -84,29 +100,56 @@ const atLeast = (text, partial) =>
 
 /** A time, marked where it was inferred. */
 export const timing = (ms, inferred) =>
-  inferred && ms != null ? h("span", { title: "Inferred: may include a wait for approval" }, `~${duration(ms)}`) : duration(ms);
+  inferred && ms != null
+    ? h("span", { title: "Inferred: may include a wait for approval" }, `~${duration(ms)}`)
+    : duration(ms);
+
+/** The share of calls that failed. Calls of unknown outcome may have failed too. */
+export const errorRate = (errors, calls, unknown) =>
+  unknown === calls ? percent(null) : atLeast(percent(errors / calls), unknown > 0);
+
+/** A tile for a flag that not every runtime reports, so that no flag is not 0%. */
+export const flagged = (title, amount, calls) =>
+  tile(
+    title,
+    percent(amount ? amount / calls : null),
+    amount ? `${count(amount)} of ${plural(calls, "call")}` : "None reported",
+  );
 
 /** A count in which zero, the usual case, is quiet. */
-export const tally = (amount, tone = "") => h(`span.${amount ? tone : "muted"}`, {}, count(amount));
+export const tally = (amount) => h(amount ? "span" : "span.muted", {}, count(amount));
 
 /** What to run to get data: `commands` maps a purpose to a command. Under a filter, a way to lift it instead. */
 export function empty(things, commands, status) {
   if (status.event_count && Object.keys(filters()).length) {
     const everything = `/?view=${encodeURIComponent(current().view ?? "overview")}`;
-    return h("section.card.empty", {}, h("h2", {}, `No ${things} match these filters`), h("a", { href: everything }, "Clear the filters"));
+    return h(
+      "section.card.empty",
+      {},
+      h("h2", {}, `No ${things} match these filters`),
+      h("a", { href: everything }, "Clear the filters"),
+    );
   }
-  const steps = Object.entries(commands).map(([why, command]) => [h("dt", {}, why), h("dd", {}, h("code", {}, command))]);
+  const steps = Object.entries(commands).map(([why, command]) => [
+    h("dt", {}, why),
+    h("dd", {}, h("code", {}, command)),
+  ]);
   return h(
     "section.card.empty",
     {},
     h("h2", {}, `No ${things} yet`),
     h("p.muted", {}, "lotel records nothing until you ask it to. This page fills in as records arrive."),
     h("dl", {}, steps),
+    !status.default_store && h("p.muted", {}, "Give the command this store's folder as ", h("code", {}, "--dir"), "."),
   );
 }
 
-export const START = {
+export const START_AGENT = {
   "Record a coding agent": "lotel install claude",
   "Bring in its history": "lotel import claude",
+};
+
+export const START = {
+  ...START_AGENT,
   "Record an MCP server": "lotel wrap -- COMMAND",
 };

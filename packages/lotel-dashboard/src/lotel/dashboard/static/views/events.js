@@ -7,7 +7,13 @@ import { badge, empty, name, offset, pager, START, table, timing } from "../part
 import { sessionLink } from "./sessions.js";
 
 const PAGE = 50;
-const COLORS = new Map([["tool", "series-1"], ["request", "series-4"], ["model", "series-0"], ["agent", "series-2"], ["span", "series-3"]]);
+const COLORS = new Map([
+  ["tool", "series-1"],
+  ["request", "series-4"],
+  ["model", "series-0"],
+  ["agent", "series-2"],
+  ["span", "series-3"],
+]);
 
 export const kindColor = (kind) => COLORS.get(kind) ?? "other";
 
@@ -27,7 +33,11 @@ function detail(event) {
 }
 
 const COLUMNS = [
-  { title: "Time", classes: "muted", cell: ({ ts }) => h("span", { title: fullTime(ts) }, isToday(ts) ? clock(ts) : dateTime(ts)) },
+  {
+    title: "Time",
+    classes: "muted",
+    cell: ({ ts }) => h("span", { title: fullTime(ts) }, isToday(ts) ? clock(ts) : dateTime(ts)),
+  },
   { title: "Event", cell: what },
   { title: "Outcome", cell: ({ outcome }) => outcome && badge(outcome) },
   { title: "Detail", classes: "muted.minor", cell: detail },

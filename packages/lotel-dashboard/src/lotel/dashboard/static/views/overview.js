@@ -1,9 +1,9 @@
 import { get } from "../api.js";
 import { chart, legend } from "../chart.js";
 import { h } from "../dom.js";
-import { ago, compact, count, duration, percent, plural, ratio } from "../format.js";
+import { ago, compact, count, duration, plural } from "../format.js";
 import { filters, toView } from "../location.js";
-import { badge, card, empty, START, tile, tiles } from "../parts.js";
+import { badge, card, empty, errorRate, flagged, START, tile, tiles } from "../parts.js";
 
 const SCOPE = ["runtime", "project", "server", "tool"];
 const STATES = { active: "Active", idle: "Idle", not_observed: "Not observed" };
@@ -21,21 +21,29 @@ export default {
   ],
 };
 
-function figures({ query_summary: totals, duration_inferred }) {
+function figures({ query_summary: totals, duration_inferred, unknown_outcomes }) {
   // A percentile is known only to its bin of the histogram.
   const bound = (ms) => `≤ ${duration(ms)}`;
   const timed = totals.p95_ms != null;
-  const among = (amount) => (totals.requests ? `${count(amount)} of ${plural(totals.requests, "call")}` : "No calls");
+  const unknown = unknown_outcomes ? `, ${count(unknown_outcomes)} unknown` : "";
+  const failures = totals.requests
+    ? `${count(totals.errors)} of ${plural(totals.requests, "call")}${unknown}`
+    : "No calls";
   return tiles(
-    tile("Call rate", compact(totals.requests_per_second * 60), `${plural(totals.requests, "call")} in 10 min`, "/ min"),
+    tile(
+      "Call rate",
+      compact(totals.requests_per_second * 60),
+      `${plural(totals.requests, "call")} in 10 min`,
+      "/ min",
+    ),
     tile(
       duration_inferred ? "Latency, inferred" : "Latency",
       timed ? bound(totals.p95_ms) : duration(null),
       timed ? `p50 ${bound(totals.p50_ms)}` : "No timed calls",
       timed && "p95",
     ),
-    tile("Errors", percent(totals.error_rate), among(totals.errors)),
-    tile("Empty results", percent(totals.empty_result_rate), among(totals.empty_results)),
+    tile("Errors", errorRate(totals.errors, totals.requests, unknown_outcomes), failures),
+    flagged("Empty results", totals.empty_results, totals.requests),
   );
 }
 
@@ -88,7 +96,7 @@ function runtime(each) {
   const figures = [
     figure("Sessions", compact(each.session_count)),
     figure("Calls", compact(each.calls)),
-    figure("Errors", percent(ratio(each.errors, each.calls))),
+    figure("Errors", compact(each.errors)),
   ];
   return h(
     `section.card.runtime.${each.state}`,

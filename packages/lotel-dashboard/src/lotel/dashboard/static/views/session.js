@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { legend, swatch } from "../chart.js";
 import { h } from "../dom.js";
-import { count, dateTime, duration, fullTime, percent, plural, ratio } from "../format.js";
+import { count, dateTime, duration, fullTime, plural } from "../format.js";
 import { current, withChanges } from "../location.js";
 import { badge, card, cost, name, offset, pager, tile, tiles, timing, tokens } from "../parts.js";
 import { kindColor } from "./events.js";
@@ -11,7 +11,22 @@ import { kindColor } from "./events.js";
 const PAGE = 300;
 const MAX_INDENT = 6;
 const GROUPS = ["turn", "agent"];
-const HIDDEN_FIELDS = new Set(["schema_version", "id", "session", "trace_id", "span_id", "parent_span_id", "project", "project_id", "runtime", "turn", "agent", "kind", "ts", "duration_ms"]);
+const HIDDEN_FIELDS = new Set([
+  "schema_version",
+  "id",
+  "session",
+  "trace_id",
+  "span_id",
+  "parent_span_id",
+  "project",
+  "project_id",
+  "runtime",
+  "turn",
+  "agent",
+  "kind",
+  "ts",
+  "duration_ms",
+]);
 const KINDS = [
   { name: "Turn", color: kindColor("turn") },
   { name: "Sub-agent", color: kindColor("agent") },
@@ -34,22 +49,44 @@ export default {
 
 const figures = (session) =>
   tiles(
-    tile("Length", duration(session.duration_ms), [session.turns > 0 && `${plural(session.turns, "turn")} · `, dateTime(session.first_ts)]),
-    tile("Tool calls", count(session.calls), session.calls ? `${percent(ratio(session.errors, session.calls))} failed` : "None"),
+    tile("Length", duration(session.duration_ms), [
+      session.turns > 0 && `${plural(session.turns, "turn")} · `,
+      dateTime(session.first_ts),
+    ]),
+    tile("Tool calls", count(session.calls), `${plural(session.errors, "error")} reported`),
     tile("Input tokens", tokens(session, "input_tokens"), [tokens(session, "output_tokens"), " output"]),
-    tile("Cost", cost(session), session.requests ? plural(session.requests, "model request") : "No model requests seen"),
+    tile(
+      "Cost",
+      cost(session),
+      session.requests ? plural(session.requests, "model request") : "No model requests seen",
+    ),
   );
 
 function waterfall({ session, runtime, project, root, spans, next_offset }) {
-  const end = Math.max(root.start_ms + (root.duration_ms ?? 0), ...spans.map((span) => span.start_ms + (span.duration_ms ?? 0)));
+  const end = Math.max(
+    root.start_ms + (root.duration_ms ?? 0),
+    ...spans.map((span) => span.start_ms + (span.duration_ms ?? 0)),
+  );
   const scale = { start: root.start_ms, length: end - root.start_ms || 1, depth: root.depth };
-  const ticks = [0, 1, 2, 3].map((quarter) => h(`span.${quarter % 2 ? "minor" : ""}`, {}, quarter ? duration((scale.length * quarter) / 4) : "0"));
+  const ticks = [0, 1, 2, 3].map((quarter) =>
+    h(`span.${quarter % 2 ? "minor" : ""}`, {}, quarter ? duration((scale.length * quarter) / 4) : "0"),
+  );
   const whole = h("a", { href: withChanges({ span: null, offset: null }) }, "Whole session");
   return card(
     [name(project ?? runtime), name(`${project ? `${runtime} · ` : ""}${session.slice(0, 8)}`, "plain.muted")],
     legend(KINDS),
-    h("div.axis", {}, h("span", {}, root.depth > 0 && whole), h("div", {}, ticks), h("span.number", {}, duration(end - scale.start))),
-    h("div.waterfall", {}, (root.depth || !spans.length ? [root, ...spans] : spans).map((span) => row(span, scale))),
+    h(
+      "div.axis",
+      {},
+      h("span", {}, root.depth > 0 && whole),
+      h("div", {}, ticks),
+      h("span.number", {}, duration(end - scale.start)),
+    ),
+    h(
+      "div.waterfall",
+      {},
+      (root.depth || !spans.length ? [root, ...spans] : spans).map((span) => row(span, scale)),
+    ),
     pager(spans.length, PAGE, next_offset),
   );
 }
@@ -58,14 +95,23 @@ function row(span, scale) {
   const { outcome, error, duration_inferred } = span.event ?? {};
   const color = ["error", "exception"].includes(outcome) ? "bad" : kindColor(span.kind);
   const share = (ms) => `${(100 * ms) / scale.length}%`;
-  const bar = { left: share(Math.max(span.start_ms - scale.start, 0)), width: share(span.duration_ms ?? 0), background: `var(--${color})` };
+  const bar = {
+    left: share(Math.max(span.start_ms - scale.start, 0)),
+    width: share(span.duration_ms ?? 0),
+    background: `var(--${color})`,
+  };
   const indent = Math.min(span.depth - Math.max(scale.depth, 1), MAX_INDENT);
   const zoom = GROUPS.includes(span.kind) && span.depth > scale.depth;
   const label = [
     swatch(color),
     name(span.name),
     outcome && outcome !== "ok" && h("span.minor", {}, badge(outcome, error ?? outcome)),
-    zoom && h("a.zoom", { href: withChanges({ span: span.span_id, offset: null }), "aria-label": `Zoom in on ${span.name}` }, "Zoom"),
+    zoom &&
+      h(
+        "a.zoom",
+        { href: withChanges({ span: span.span_id, offset: null }), "aria-label": `Zoom in on ${span.name}` },
+        "Zoom",
+      ),
   ];
   const summary = h(
     "summary",
@@ -74,11 +120,20 @@ function row(span, scale) {
     h("span.track", {}, h("i", { style: bar })),
     h("span.number.muted", {}, timing(span.duration_ms, duration_inferred)),
   );
-  return h(`details.span.${GROUPS.includes(span.kind) ? span.kind : ""}`, { "data-key": span.span_id }, summary, fields(span));
+  return h(
+    `details.span.${GROUPS.includes(span.kind) ? span.kind : ""}`,
+    { "data-key": span.span_id },
+    summary,
+    fields(span),
+  );
 }
 
 function fields({ name: title, event, preview }) {
   const recorded = Object.entries(event ?? {}).filter(([field]) => !HIDDEN_FIELDS.has(field));
   const all = [["name", title], ["time", fullTime(event?.ts)], ...Object.entries(preview), ...recorded];
-  return h("dl", {}, all.map(([field, value]) => [h("dt", {}, field), h("dd.mono", {}, String(value))]));
+  return h(
+    "dl",
+    {},
+    all.map(([field, value]) => [h("dt", {}, field), h("dd.mono", {}, String(value))]),
+  );
 }

@@ -12,7 +12,11 @@ const COLUMNS = [
   { title: "Session", cell: (row) => sessionLink(row.session) },
   { title: "Project", cell: (row) => name(row.project) },
   { title: "Runtime", classes: "minor", cell: (row) => name(row.runtime, "plain") },
-  { title: "Last event", classes: "muted", cell: (row) => h("span", { title: fullTime(row.last_ts) }, ago(row.last_ts)) },
+  {
+    title: "Last event",
+    classes: "muted",
+    cell: (row) => h("span", { title: fullTime(row.last_ts) }, ago(row.last_ts)),
+  },
   { title: "Length", classes: "number.minor", cell: (row) => duration(row.duration_ms) },
   { title: "Turns", classes: "number.minor", cell: (row) => count(row.turns || null) },
   { title: "Calls", classes: "number.minor", cell: (row) => count(row.calls) },

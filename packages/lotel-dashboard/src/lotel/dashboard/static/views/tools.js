@@ -1,8 +1,25 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, percent, plural, ratio } from "../format.js";
+import { count, plural } from "../format.js";
 import { current, FILTERS, filters, toView } from "../location.js";
-import { card, choices, chosen, empty, meter, name, offset, pager, START, table, tally, tile, tiles, timing } from "../parts.js";
+import {
+  card,
+  choices,
+  chosen,
+  empty,
+  errorRate,
+  flagged,
+  meter,
+  name,
+  offset,
+  pager,
+  START,
+  table,
+  tally,
+  tile,
+  tiles,
+  timing,
+} from "../parts.js";
 
 const GROUPS = { tool: "Tool", server: "Server", runtime: "Runtime", project: "Project", agent: "Agent" };
 const PAGE = 100;
@@ -20,13 +37,16 @@ export default {
 
 function figures({ tools, session_count }) {
   const total = (field) => tools.reduce((sum, row) => sum + row[field], 0);
-  const share = (title, field) => tile(title, percent(ratio(total(field), total("calls"))), plural(total(field), "call"));
   const unknown = total("unknown") ? `, ${count(total("unknown"))} of unknown outcome` : "";
   return tiles(
-    tile("Calls", count(total("calls")), `in ${plural(session_count, "session")}${unknown}`),
-    share("Errors", "errors"),
-    share("Empty results", "empty"),
-    share("Truncated", "truncated"),
+    tile("Calls", count(total("calls")), `in ${plural(session_count, "session")}`),
+    tile(
+      "Errors",
+      errorRate(total("errors"), total("calls"), total("unknown")),
+      plural(total("errors"), "call") + unknown,
+    ),
+    flagged("Empty results", total("empty"), total("calls")),
+    flagged("Truncated", total("truncated"), total("calls")),
   );
 }
 
@@ -37,14 +57,18 @@ function list({ tools, by }) {
     .map((row) => ({ ...row, error_rate: row.errors / row.calls }))
     .sort((a, b) => (a[field] == null) - (b[field] == null) || sign * (a[field] - b[field]));
   const most = tools[0].calls;
-  const time = (title) => ({ title, sort: `${title}_ms`, cell: (row) => timing(row[`${title}_ms`], row.duration_inferred) });
+  const time = (title) => ({
+    title,
+    sort: `${title}_ms`,
+    cell: (row) => timing(row[`${title}_ms`], row.duration_inferred),
+  });
   const columns = [
     { title: GROUPS[by], cell: label },
     { title: "Calls", sort: "calls", classes: "number", cell: (row) => [count(row.calls), meter(row.calls / most)] },
     { title: "Errors", sort: "error_rate", classes: "number", cell: errors },
-    { title: "Commonest error", classes: "minor.muted", cell: (row) => name(Object.entries(row.error_tokens).sort((a, b) => b[1] - a[1])[0]?.[0], "plain.mono") },
+    { title: "Commonest error", classes: "minor.muted", cell: commonestError },
     { title: "Denied", sort: "denied", classes: "number.minor", cell: (row) => tally(row.denied) },
-    { title: "Empty", sort: "empty", classes: "number.minor", cell: (row) => tally(row.empty) },
+    { title: "Empty", sort: "empty", classes: "number.minor", cell: (row) => tally(row.empty || null) },
     { ...time("p50"), classes: "number.minor" },
     { ...time("p95"), classes: "number" },
     { ...time("p99"), classes: "number.minor" },
@@ -60,8 +84,17 @@ function label({ key, tool, server }) {
   return [h("a", { href: toView("events", { tool, server }) }, name(tool)), name(server, "plain.muted.after")];
 }
 
+function commonestError({ error_tokens }) {
+  const [commonest] = Object.keys(error_tokens).sort((a, b) => error_tokens[b] - error_tokens[a]);
+  return name(commonest, "plain.mono");
+}
+
 const errors = (row) =>
-  h(`span.${row.error_rate >= 0.1 ? "bad" : row.errors ? "" : "muted"}`, { title: plural(row.errors, "error") }, percent(row.error_rate));
+  h(
+    `span.${row.error_rate >= 0.1 ? "bad" : row.errors ? "" : "muted"}`,
+    { title: plural(row.errors, "error") },
+    errorRate(row.errors, row.calls, row.unknown),
+  );
 
 function unused(servers) {
   const columns = [

@@ -3,7 +3,21 @@ import { chart, legend } from "../chart.js";
 import { h } from "../dom.js";
 import { compact, count, percent, plural, ratio } from "../format.js";
 import { FILTERS, filters } from "../location.js";
-import { card, choices, chosen, cost, empty, meter, name, notice, START, table, tile, tiles, tokens } from "../parts.js";
+import {
+  card,
+  choices,
+  chosen,
+  cost,
+  empty,
+  meter,
+  name,
+  notice,
+  START_AGENT,
+  table,
+  tile,
+  tiles,
+  tokens,
+} from "../parts.js";
 
 const PERIODS = { day: "Day", week: "Week", month: "Month" };
 const GROUPS = { model: "Model", runtime: "Runtime", project: "Project", agent: "Agent" };
@@ -14,13 +28,19 @@ export default {
   title: "Usage",
   subtitle: "Tokens, and what they would cost at list prices.",
   filters: FILTERS,
-  load: () => Promise.all([chosen("period", PERIODS), chosen("by", GROUPS)].map((by) => get("usage", { ...filters(), by }))),
+  load: () =>
+    Promise.all([chosen("period", PERIODS), chosen("by", GROUPS)].map((by) => get("usage", { ...filters(), by }))),
   render([periods, groups], status) {
-    if (!groups.rows.length || !periods.rows.length) return empty("model requests", START, status);
+    if (!groups.rows.length || !periods.rows.length) return empty("model requests", START_AGENT, status);
     const unpriced = groups.unpriced_models.join(", ");
     return [
       figures(groups.totals),
-      unpriced && notice(`Costs leave out models that have no price: ${unpriced}. `, h("code", {}, "lotel dashboard --prices FILE"), " sets one."),
+      unpriced &&
+        notice(
+          `Costs leave out models that have no price: ${unpriced}. `,
+          h("code", {}, "lotel dashboard --prices FILE"),
+          " sets one.",
+        ),
       charts(periods),
       breakdown(groups),
     ];
@@ -30,8 +50,16 @@ export default {
 const figures = (totals) =>
   tiles(
     tile("Cost", cost(totals), totals.cost_partial ? "Partial: the true cost is higher" : "At list prices"),
-    tile("Model requests", count(totals.requests), `${compact(ratio(totals.input_tokens, totals.requests))} input tokens each`),
-    tile("Input tokens", tokens(totals, "input_tokens"), `${percent(ratio(totals.cache_read_tokens, totals.input_tokens))} read from cache`),
+    tile(
+      "Model requests",
+      count(totals.requests),
+      `${compact(ratio(totals.input_tokens, totals.requests))} input tokens each`,
+    ),
+    tile(
+      "Input tokens",
+      tokens(totals, "input_tokens"),
+      `${percent(ratio(totals.cache_read_tokens, totals.input_tokens))} read from cache`,
+    ),
     tile("Output tokens", tokens(totals, "output_tokens"), "Reasoning included"),
   );
 
@@ -49,12 +77,21 @@ function charts({ rows, by }) {
   ].filter((series, index) => !index || series.y.some((value) => value != null));
   const kinds = [
     { name: "Cache reads", color: "series-4", y: rows.map((row) => row.cache_read_tokens) },
-    { name: "Other input", color: "series-1", y: rows.map((row) => Math.max(row.input_tokens - row.cache_read_tokens, 0)) },
+    {
+      name: "Other input",
+      color: "series-1",
+      y: rows.map((row) => Math.max(row.input_tokens - row.cache_read_tokens, 0)),
+    },
     { name: "Output", color: "series-2", y: rows.map((row) => row.output_tokens) },
   ];
   const plot = (title, series, yaxis, aside) => {
     const label = `${title} over ${plural(rows.length, by)}`;
-    return card(`${title} by ${by}`, aside, chart({ x, step, series, xaxis, yaxis, label, tall: true }), legend(series));
+    return card(
+      `${title} by ${by}`,
+      aside,
+      chart({ x, step, series, xaxis, yaxis, label, tall: true }),
+      legend(series),
+    );
   };
   return h(
     "div.pair",
@@ -70,7 +107,11 @@ function breakdown({ rows, by }) {
     { title: GROUPS[by], cell: (row) => name(row.key) },
     { title: "Requests", classes: "number.minor", cell: (row) => count(row.requests) },
     { title: "Input", classes: "number", cell: (row) => tokens(row, "input_tokens") },
-    { title: "From cache", classes: "number.minor", cell: (row) => percent(ratio(row.cache_read_tokens, row.input_tokens)) },
+    {
+      title: "From cache",
+      classes: "number.minor",
+      cell: (row) => percent(ratio(row.cache_read_tokens, row.input_tokens)),
+    },
     { title: "Output", classes: "number", cell: (row) => tokens(row, "output_tokens") },
     { title: "Cost", classes: "number", cell: (row) => [cost(row), meter(ratio(row.cost_usd, dearest))] },
   ];
