@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import Row
-from stdio import call_times, tool_call
+from stdio import added_row, call_times, tool_call
 
 
 def serve(mode, folder):
@@ -39,7 +39,7 @@ def run(scratch):
     # The peer exports 512 spans at a time, so a shorter turn would leave that work out of the median.
     bare, us = added(("metadata", "otel", "preview", "calls"), 3, copies=5, rounds=6, calls=512)
     yield Row("A stdio `tools/call`, not recorded", bare, "µs")
-    yield Row("Added by `instrument`", us["metadata"], "µs", peer, us["otel"], goal=5)
+    yield added_row("Added by `instrument`", us["metadata"], peer, us["otel"], goal=5)
     yield Row("Added by `instrument` at `preview`", us["preview"], "µs", "the same", us["otel"])
     yield Row("Added by `instrument` at `calls`", us["calls"], "µs", "the same", us["otel"])
     bare, us = added(("metadata",), 10_000, rounds=20, calls=1)

@@ -7,7 +7,7 @@ import threading
 from functools import cache
 
 from harness import LOTEL, Row, run_command, side_by_side
-from stdio import Client, call_times, tool_call
+from stdio import Client, added_row, call_times, tool_call
 
 SERVER = [sys.executable, __file__]
 RELAY = [sys.executable, __file__, *SERVER]
@@ -54,7 +54,7 @@ def run(scratch):
     sdk = [sys.executable, __file__.replace("bench_wrap", "bench_mcp"), "bare", scratch]
     commands = {"bare": sdk, "relay": [*SERVER, *sdk], "wrap": [*wrap(), *sdk]}
     us = call_times(commands, tool_call("search", query="deploy", limit=3), copies=5)
-    yield Row("Added by `lotel wrap`", us["wrap"] - us["bare"], "µs", peer, us["relay"] - us["bare"], goal=1 / 1.3)
+    yield added_row("Added by `lotel wrap`", us["wrap"] - us["bare"], peer, us["relay"] - us["bare"], goal=1 / 1.3)
 
     levels = {"metadata": wrap(), "preview": wrap("--capture", "preview"), "calls": wrap("--capture", "calls")}
     levels["calls, audit required"] = wrap("--capture", "calls", "--audit-required")

@@ -6,6 +6,8 @@ import subprocess
 import time
 from contextlib import ExitStack
 
+from harness import Row
+
 
 class Client:
     def __init__(self, command):
@@ -31,8 +33,15 @@ def tool_call(tool, **arguments):
     return request("tools/call", {"name": tool, "arguments": arguments})
 
 
+def added_row(work, ours, peer_name, peer, goal):
+    """Noise can make an added time negative, which must not pass for a goal met."""
+    if min(ours, peer) <= 0:
+        return Row(f"{work} (the machine is too busy to compare)", ours, "µs")
+    return Row(work, ours, "µs", peer_name, peer, goal=goal)
+
+
 def call_times(commands, line, *, copies=3, rounds=40, calls=25):
-    """Median microseconds a call for each named command.
+    """Microseconds a call for each named command: the lower quartile of its turns, which a busy moment moves least.
 
     They take turns. Two processes of one command differ by more than what we measure, so each runs several times.
     """
@@ -48,4 +57,4 @@ def call_times(commands, line, *, copies=3, rounds=40, calls=25):
                     for _ in range(calls):
                         client.ask(line)
                     times[name].append((time.perf_counter() - start) / calls * 1e6)
-    return {name: statistics.median(values) for name, values in times.items()}
+    return {name: statistics.quantiles(values)[0] for name, values in times.items()}
