@@ -1,7 +1,7 @@
 """Count an HTTP service's requests in a ten-minute window. No path, query string, header or body is kept."""
 
 import json
-from collections.abc import Awaitable, Callable, MutableMapping
+from collections.abc import Awaitable, Callable, MutableMapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from http import HTTPMethod
@@ -41,19 +41,29 @@ def set_result_count(found: int) -> None:
 
 def route_template(scope: Scope) -> str | None:
     """The template, such as `/items/{id}`, of the route that Starlette or FastAPI chose."""
-    # Recent FastAPI keeps the prefix of an included router apart from the route.
-    route = scope.get("fastapi", {}).get("effective_route_context") or scope.get("route")
-    own = "" if hasattr(scope.get("route"), "routes") else getattr(route, "path", "")
     mounted = scope["root_path"].removeprefix(scope["app_root_path"]) if "app_root_path" in scope else ""
-    return _mount_template(scope.get("router"), mounted) + own or None
+    prefix, routes = _mounts(getattr(scope.get("router"), "routes", ()), mounted)
+    # Recent FastAPI keeps the prefix of an included router apart from the route, and older Starlette names no route.
+    route = scope.get("fastapi", {}).get("effective_route_context") or scope.get("route") or _matching(routes, scope)
+    return prefix + ("" if hasattr(route, "routes") else getattr(route, "path", "")) or None
 
 
-def _mount_template(parent: object, mounted: str) -> str:
-    """The template for the part of a path that mounts consumed, which may hold the caller's values."""
-    for child in getattr(parent, "routes", ()) if mounted else ():
-        if hasattr(child, "routes") and hasattr(child, "path") and (match := child.path_regex.match(f"{mounted}/")):
-            return f"{child.path}{_mount_template(child, ('/' + match['path']).rstrip('/'))}"
-    return ""
+def _mounts(routes: Sequence[Any], mounted: str) -> tuple[str, Sequence[Any]]:
+    """The template for the part of a path that mounts consumed, and the routes of the innermost."""
+    for mount in routes if mounted else ():
+        if hasattr(mount, "routes") and hasattr(mount, "path") and (match := mount.path_regex.match(f"{mounted}/")):
+            below, innermost = _mounts(mount.routes, f"/{match['path']}".rstrip("/"))
+            return mount.path + below, innermost
+    return "", routes
+
+
+def _matching(routes: Sequence[Any], scope: Scope) -> object:
+    candidates = (route for route in routes if hasattr(route, "endpoint") and route.endpoint is scope.get("endpoint"))
+    return next((route for route in candidates if route.path_regex.match(_own_path(scope))), None)
+
+
+def _own_path(scope: Scope) -> str:
+    return str(scope["path"]).removeprefix(scope.get("root_path", ""))
 
 
 class QueryMiddleware:
@@ -79,7 +89,7 @@ class QueryMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        if scope["method"] == "GET" and scope["path"].removeprefix(scope.get("root_path", "")) == self._serve_at:
+        if scope["method"] == "GET" and _own_path(scope) == self._serve_at:
             return await self._serve(send)
         query = _Query(perf_counter())
 
