@@ -1,4 +1,4 @@
-"""The reading commands on 10M records. It needs about 20 GB of disk, and ten minutes on two cores."""
+"""The reading commands on 10M records. It needs about 20 GB of disk, and is much the longest benchmark."""
 
 from bench_stats import command_rows
 from realistic_store import fill

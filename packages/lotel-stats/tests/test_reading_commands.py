@@ -127,10 +127,15 @@ def test_sql_prints_times_and_odd_numbers_plainly(busy_day, run):
     assert run("sql", query).stdout.split() == ["first", "aware", "d", "n", noon, noon, "1.5", "-"]
 
 
+def allow_ctrl_c():
+    """A test run in the background inherits an order to ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_follow_shows_each_event_once_across_rotation(log):
     first = log.add(tool="before", ts=timestamp())
     command = [sys.executable, "-m", "lotel.core.cli", "events", "--follow", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=allow_ctrl_c) as process:  # noqa: PLW1509
 
         def next_tool():
             return json.loads(process.stdout.readline())["tool"]
@@ -149,3 +154,17 @@ def test_follow_shows_each_event_once_across_rotation(log):
         finally:
             process.send_signal(signal.SIGINT)
         assert (process.stdout.read(), process.wait()) == ("", 0)
+
+
+def test_ctrl_c_ends_a_long_query_without_a_traceback():
+    program = """
+import os, signal, threading
+from lotel.core.cli import main
+from lotel.stats.reader import Reader
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Timer(1.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+main(["sql", "SELECT count(*) FROM range(1000000000000000)"])
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60, check=False)
+
+    assert (result.returncode, result.stderr.strip()) == (1, "Aborted!")

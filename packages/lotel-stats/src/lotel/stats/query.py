@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import duckdb
 
 from lotel.stats.errors import ReportError
+from lotel.stats.table.interrupt import interruptible
 
 Parameters: TypeAlias = Sequence[object] | Mapping[str, object]
 
@@ -37,7 +38,7 @@ def run_query(
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise ReportError("the query must be one SELECT statement")
     # A connection of its own, where a temporary view hides the whole table.
-    with db.cursor() as cursor:
+    with db.cursor() as cursor, interruptible(cursor):
         cursor.execute(f"CREATE TEMP VIEW events AS FROM memory.main.events WHERE {where}")
         result = cursor.execute(query, parameters)
         columns = [column[0] for column in result.description]

@@ -25,6 +25,7 @@ from lotel.stats.rates import Schedule
 from lotel.stats.sessions import Session, list_sessions
 from lotel.stats.summary import Summary, ToolGrouping, overview, tool_stats, unused_tools
 from lotel.stats.table.events import EventTable, Progress
+from lotel.stats.table.interrupt import interruptible
 from lotel.stats.trace import Trace, build_trace, session_events
 from lotel.stats.usage import Usage, UsageGrouping, usage_rows
 from lotel.stats.zones import find_zone
@@ -177,7 +178,10 @@ class Reader:
         with self._lock:
             first, others = self._report(start, filters)
             yield first
-            yield from others
+            try:
+                yield from others
+            except duckdb.Error as error:
+                raise ReportError(str(error)) from error
 
     def to_pandas(self, **filters: Unpack[Filters]) -> Any:
         """The table `events` as a pandas DataFrame, oldest first."""
@@ -205,7 +209,7 @@ class Reader:
                 self._fresh_until = time.monotonic() + self._max_age
             return report(condition(self._db, filters, zone or self.zone))
 
-        with self._lock:
+        with self._lock, interruptible(self._db):
             try:
                 try:
                     return attempt()

@@ -103,7 +103,7 @@ class EventTable:
         while True:
             paths = [path for store in self._stores for path in store.segments("events")]
             gone, gone_bytes, pieces = find_changes(paths, manifest.marks, _numbers(manifest))
-            if gone_bytes > min(BATCH_BYTES, sum(mark.size for mark in manifest.marks.values())):
+            if gone_bytes and _is_worn(manifest, gone_bytes):
                 self.cache.clear()
                 manifest = self._load(Manifest())
             elif self._read(manifest, pieces, gone):
@@ -170,6 +170,13 @@ class EventTable:
 
 class _UnwritableCacheError(Exception):
     pass
+
+
+def _is_worn(manifest: Manifest, gone_bytes: int) -> bool:
+    """Whether so much has been deleted that starting again is cheaper, or keeps the cache from growing for ever."""
+    dead_rows = manifest.dead.rows if manifest.dead else 0
+    left_bytes = sum(mark.size for mark in manifest.marks.values())
+    return gone_bytes > min(BATCH_BYTES, left_bytes) or 2 * dead_rows > sum(part.rows for part in manifest.parts)
 
 
 def _numbers(manifest: Manifest) -> Iterator[int]:

@@ -12,6 +12,7 @@ import duckdb
 from lotel.stats.table import matching
 from lotel.stats.table.cache import Part
 from lotel.stats.table.columns import COLUMNS, STORED, Role, parse_lines
+from lotel.stats.table.interrupt import interruptible
 from lotel.stats.table.merge import merge_lines
 from lotel.stats.table.sql import literal, literals
 
@@ -60,7 +61,7 @@ class StoredRows:
         """Make a table, for `add`, of the lines in `files` by segment number. Another thread may do this."""
         table = f"parsed_{batch % 2}"
         lines = parse_lines(list(files.values()), list(files))
-        with self._db.cursor() as cursor:
+        with self._db.cursor() as cursor, interruptible(cursor):
             cursor.execute(f"CREATE OR REPLACE TABLE {table} AS SELECT *, true AS _open FROM ({lines})")
         return table
 
