@@ -97,6 +97,15 @@ def test_a_session_has_its_events_and_its_waterfall(client, get, write):
         assert client.get(f"/api/sessions/{missing}").status_code == 404
 
 
+def test_an_endless_session_has_events_but_no_waterfall(client, get, write, monkeypatch):
+    monkeypatch.setattr("lotel.dashboard.reports.MAX_TRACE_EVENTS", 1)
+    write()
+    write()
+
+    assert "has 2 events" in client.get("/api/sessions/last/trace").json()["detail"]
+    assert len(get("/api/sessions/last/events")["events"]) == 2
+
+
 def test_days_and_dates_are_those_of_the_viewer(get, write):
     write(**USAGE, ts="2026-01-25T04:08:00.000Z")
     write(ts="2026-01-25T04:08:00.000Z")

@@ -17,6 +17,8 @@ from lotel.dashboard.parameters import Parameters
 from lotel.stats import Reader
 
 EVENTS_PER_RUNTIME = 500
+# A waterfall is built whole and in memory, and a busy server's session may never end.
+MAX_TRACE_EVENTS = 50_000
 
 
 class Reports:
@@ -81,6 +83,9 @@ class Reports:
     def session_trace(self, parameters: Parameters) -> object:
         """The waterfall, or the part of it under one span. `root` is that span, on every page."""
         page = parameters.page
+        [(size,)] = self._reader.sql("SELECT count(*) FROM events", session=parameters.get("key"))
+        if size > MAX_TRACE_EVENTS:
+            raise HTTPException(400, f"This session has {size:,} events; a waterfall holds {MAX_TRACE_EVENTS:,}.")
         trace = self._reader.trace(parameters.get("key"))
         if trace is None:
             raise _no_session(parameters)
