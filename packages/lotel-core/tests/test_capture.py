@@ -122,7 +122,7 @@ def test_awkward_values_lose_nothing(store, codec):
         ("half \ud83d", "half \ud83d"),
         ({1: "a", "1": "b", (2, 3): {4}}, {"1": "a", "1'": "b", "[2, 3]": [4]}),
         (Unprintable(), "[unprintable Unprintable]"),
-        (Login("bob", "hunter2"), {"user": "bob", "password": "hunter2"}),
+        (Login("dev", "hunter2"), {"user": "dev", "password": "hunter2"}),
         (10**5000, hex(10**5000)),
         (generator, str(generator)),
     ]

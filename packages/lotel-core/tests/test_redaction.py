@@ -35,7 +35,7 @@ def test_corpus_scores_no_worse_than_the_docs_say(name, most):
         ("KEY=marker cmd", "KEY=[REDACTED] cmd"),
         ('curl -H "Authorization: Bearer marker" host', 'curl -H "Authorization: [REDACTED]" host'),
         ("postgres://app:p@ss@db/main", "postgres://app:[REDACTED]@db/main"),
-        ('{"password": "a \\" b", "user": "bob"}', '{"password": "[REDACTED]", "user": "bob"}'),
+        ('{"password": "a \\" b", "user": "dev"}', '{"password": "[REDACTED]", "user": "dev"}'),
         ("?token=abc123&page=2", "?token=[REDACTED]&page=2"),
         ("PASSWORD=No$ecret", "PASSWORD=[REDACTED]"),
         ("İİİİ password=hunter2 İ", "İİİİ password=[REDACTED] İ"),
@@ -46,7 +46,7 @@ def test_only_the_secret_is_replaced(text, expected):
     assert redact(text) == expected
 
 
-@pytest.mark.parametrize("form", ["ghp_{}", "https://bob:{}@host", 'password="{}"', "Bearer {}", "eyJ{}.e30.abc"])
+@pytest.mark.parametrize("form", ["ghp_{}", "https://dev:{}@host", 'password="{}"', "Bearer {}", "eyJ{}.e30.abc"])
 def test_secret_that_straddles_the_cut_leaves_no_start(form):
     for padding in range(470, 515):
         assert SECRET[:3] not in preview(" " * padding + form.format(SECRET), STANDARD)
@@ -68,7 +68,7 @@ def test_long_private_key_is_hidden_though_its_end_is_never_read():
         {"env": [{"name": "DB_PASSWORD", "value": SECRET}]},
         {"argv": ["tool", "--token", SECRET]},
         {"argv": ["mysql", "-u", "root", f"-p{SECRET}"]},
-        {"argv": ["curl", "-u", f"bob:{SECRET}", "example.com"]},
+        {"argv": ["curl", "-u", f"dev:{SECRET}", "example.com"]},
         {"lines": ["+-----BEGIN PRIVATE KEY-----", f"+{SECRET}", "+-----END PRIVATE KEY-----"]},
         {"stdout": f"\x1b[32mghp_{SECRET}\x1b[0m"},
         {f"ghp_{SECRET}": "as a key"},
