@@ -86,7 +86,7 @@ class Reader:
         _check_choice("by", by, ToolGrouping)
 
         def report(where: str) -> Summary:
-            # A listing belongs to a server's connection, so it has no project and is in no agent's session.
+            # A listing belongs to a server's connection, so these filters may part it from the calls.
             narrowed = any(filters.get(name) is not None for name in ("project", "tool", "session"))
             return Summary(
                 path=self.stores[0].root,

@@ -30,10 +30,9 @@ def command(reader: Reader, filters: Filters, query: str, as_json: bool) -> None
         for batch in batches:
             _print_table(batch)
         return
-    click.echo("[", nl=False)
     for number, batch in enumerate(batches):
         rows = ",\n".join(json.dumps(_plain(row)) for row in batch.dicts())
-        click.echo(f"{',' * (number > 0)}\n{rows}", nl=False)
+        click.echo(f"{',' if number else '['}\n{rows}", nl=False)
     click.echo("\n]")
 
 
