@@ -40,10 +40,14 @@ def run(scratch):
         for _ in range(CALLS):
             search()
 
+    # The facts of our record that a span has no place of its own for.
+    facts = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "search", "session.id": recorder.session}
+    facts |= {"runtime": "app", "source": "api"}
+
     def otel():
         for _ in range(CALLS):
-            with tracer.start_as_current_span("execute_tool search", attributes={"gen_ai.tool.name": "search"}):
-                pass
+            with tracer.start_as_current_span("execute_tool search", attributes=facts) as span:
+                span.set_attributes({"outcome": "ok", "truncated": False})
         provider.force_flush()
 
     # The plain peer writes the same record, which it too must time, stamp and name.

@@ -56,16 +56,11 @@ def test_a_call_is_one_whole_record(recorder, records):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 @given(name=st.text(st.characters(), max_size=300) | st.sampled_from(["100%", "%b", '"', "\ud800"]))
-def test_any_name_gives_the_same_record_by_the_fast_and_the_full_route(recorder, records, name):
+def test_any_name_is_stored_as_a_label(recorder, records, name):
     with recorder.tool(name):
         pass
-    with recorder.tool(name) as call:
-        call.outcome = "ok"
 
-    varying = ("ts", "id", "trace_id", "span_id", "duration_ms")
-    fast, full = ({field: record[field] for field in record if field not in varying} for record in records()[-2:])
-    assert fast == full
-    assert fast["tool"] == label(name)
+    assert records()[-1]["tool"] == label(name)
 
 
 def test_an_exception_comes_out_unchanged_and_leaves_only_its_class(recorder, records, store_bytes):

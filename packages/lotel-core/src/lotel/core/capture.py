@@ -69,7 +69,7 @@ class Capture:
         log = self._log
         if not self._chain:
             self._preview(record, content)
-        elif log.level == "full" or record.get("kind", "tool") == "tool":
+        elif log.level == "full" or record.get("kind", "tool") == "tool" or record.get("method") == "tools/call":
             fields = {"principal": log.principal, "stream": log.stream, **record}
             # An entry's own time is when it was written, so that a period is one stretch of the chain.
             fields["record_ts"] = fields.pop("ts", None)

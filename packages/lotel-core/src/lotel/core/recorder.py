@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from asyncio import CancelledError
 from collections.abc import Callable
 from functools import lru_cache
-from random import Random
-from time import perf_counter_ns, time_ns
+from time import perf_counter_ns
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from lotel.core.context import current_call
 from lotel.core.fast_codec import FAST
+from lotel.core.lines import MAX_TEMPLATES, LineTemplate, new_call_id
 from lotel.core.log import Log
-from lotel.core.record import OUTCOMES, complete, count, random_id, span_id, timestamp, token
+from lotel.core.record import OUTCOMES, count, random_id, span_id, timestamp, token
 
 if TYPE_CHECKING:
     from lotel.core.log import Content, Level
@@ -22,12 +21,6 @@ if TYPE_CHECKING:
     from lotel.core.store import StrPath
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-# Our own generator: the host's seed must not repeat our ids, and our draws must not shift its sequence.
-_random = Random()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_random.seed)
-_random_bits = _random.getrandbits
 
 
 class Recorder:
@@ -54,8 +47,7 @@ class Recorder:
         self.log.register()
         self.session = span_id(random_id())
         self._fields = {"session": self.session, "runtime": "app", "source": "api", "service": name, "version": version}
-        self._template = lru_cache(maxsize=1024)(self._make_template)
-        self._second = (0, b"")
+        self._template = lru_cache(MAX_TEMPLATES)(self._make_template)
 
     def tool(self, name: str, arguments: object = None) -> Call:
         """A context manager that records the block as one call. `arguments` are kept only at a content level."""
@@ -80,11 +72,21 @@ class Recorder:
         """Store a record of any kind. The time, id, session and service are filled in where it has none."""
         self.log.write({"ts": timestamp(), "id": random_id(), **self._fields, **record}, content)
 
-    def _make_template(self, tool: str) -> bytes:
-        """The line of a plain successful call, with everything that never changes already encoded."""
-        fixed = complete({**self._fields, "kind": "tool", "tool": str(tool), "outcome": "ok", "truncated": False})
-        varying = b',"ts":"%b%03dZ","id":"%b","trace_id":"%b","span_id":"%.16b","duration_ms":%d.%03d}\n'
-        return FAST.dumps(fixed)[:-1].replace(b"%", b"%%") + varying
+    def _make_template(
+        self,
+        tool: str,
+        session: str,
+        runtime: str,
+        outcome: str,
+        error: str | None,
+        truncated: bool,
+        empty: bool | None,
+    ) -> LineTemplate:
+        result = {"outcome": outcome, "error": error, "truncated": truncated, "empty": empty}
+        return LineTemplate(self._context(tool, session, runtime) | result)
+
+    def _context(self, tool: str, session: str, runtime: str) -> Record:
+        return self._fields | {"session": session, "runtime": runtime, "kind": "tool", "tool": str(tool)}
 
 
 class Call:
@@ -106,96 +108,55 @@ class Call:
     _tool: str
     _arguments: object
 
-    @property
-    def id(self) -> str:
-        return self._id.decode()
-
-    @property
-    def trace_id(self) -> str:
-        return self._parent.trace_id if self._parent else self.id
-
-    @property
-    def session(self) -> str:
-        return self._parent.session if self._parent else self._recorder.session
-
-    @property
-    def runtime(self) -> str:
-        return self._parent.runtime if self._parent else "app"
-
     def __enter__(self) -> Self:
-        self._id = _random_bits(128).to_bytes(16).hex().encode()
-        self._parent = current_call.get()
-        log = self._recorder.log
-        if log.wants_content:
-            log.begin(self._identity(), {"arguments": self._arguments})
+        recorder = self._recorder
+        self.id = new_call_id()
+        parent = self._parent = current_call.get()
+        if parent:
+            self.trace_id, self.session, self.runtime = parent.trace_id, parent.session, parent.runtime
+        else:
+            self.trace_id, self.session, self.runtime = self.id, recorder.session, "app"
+        if recorder.log.wants_content:
+            record = recorder._context(self._tool, self.session, self.runtime) | {"ts": timestamp(), "id": self.id}
+            recorder.log.begin(record, {"arguments": self._arguments})
         current_call.set(self)
         self._started_ns = perf_counter_ns()
         return self
 
     def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+        self, kind: type[BaseException] | None, raised: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        microseconds = (perf_counter_ns() - self._started_ns) // 1000
+        duration_ns = perf_counter_ns() - self._started_ns
+        parent, log = self._parent, self._recorder.log
         # Not `reset`, which raises if a generator is finished in another context than it started in.
-        current_call.set(self._parent)
-        recorder = self._recorder
-        log = recorder.log
+        current_call.set(parent)
         try:
-            if (
-                kind
-                or self._parent
-                or log.wants_content
-                or self.error
-                or self.outcome
-                or self.truncated
-                or self.input_bytes is not None
-                or self.output_bytes is not None
-            ):
-                record = self._identity() | self._result(error) | {"duration_ms": microseconds / 1000}
-                log.write(record, {"arguments": self._arguments, "response": self.response})
-                return
-            now_ms = time_ns() // 1_000_000
-            second, prefix = recorder._second
-            if second != now_ms // 1000:
-                second, prefix = recorder._second = now_ms // 1000, timestamp(now_ms // 1000)[:-4].encode()
-            id = self._id
-            line = recorder._template(self._tool) % (
-                (prefix, now_ms % 1000, id, id, id, microseconds // 1000, microseconds % 1000)
+            outcome, error = self._ending(raised) if kind or self.error or self.outcome else ("ok", None)
+            found = None if self.result_count is None else count(self.result_count)
+            empty = None if found is None else not found
+            line = self._recorder._template(
+                self._tool, self.session, self.runtime, outcome, error, bool(self.truncated), empty
+            ).fill(
+                self.id,
+                self.trace_id,
+                span_id(parent.id) if parent else None,
+                duration_ns,
+                found,
+                None if self.input_bytes is None else count(self.input_bytes),
+                None if self.output_bytes is None else count(self.output_bytes),
             )
-            if self.result_count is not None and (found := count(self.result_count)) is not None:
-                line = b'%b,"result_count":%d,"empty":%b}\n' % (line[:-2], found, b"false" if found else b"true")
-            log.events.append(line)
+            if log.wants_content:
+                log.write(FAST.loads(line), {"arguments": self._arguments, "response": self.response})
+            else:
+                log.events.append(line)
         except Exception as failure:
             log.guard.note(failure)
 
-    def _identity(self) -> Record:
-        return {
-            **self._recorder._fields,
-            "session": self.session,
-            "runtime": self.runtime,
-            "kind": "tool",
-            "tool": str(self._tool),
-            "ts": timestamp(),
-            "id": self.id,
-            "trace_id": self.trace_id,
-            "span_id": span_id(self.id),
-            "parent_span_id": span_id(self._parent.id) if self._parent else None,
-        }
-
-    def _result(self, raised: BaseException | None) -> Record:
+    def _ending(self, raised: BaseException | None) -> tuple[str, str | None]:
         outcome, error = ("error", token(self.error) or "tool_error") if self.error else ("ok", None)
         if isinstance(raised, CancelledError | KeyboardInterrupt):
             outcome, error = "cancelled", None
         # A consumer that stops early closes a generator, which has not failed.
         elif raised is not None and not isinstance(raised, GeneratorExit):
             outcome, error = "exception", token(type(raised).__name__)
-        found = count(self.result_count)
-        return {
-            "outcome": self.outcome if self.outcome in OUTCOMES else outcome,
-            "error": error,
-            "truncated": bool(self.truncated),
-            "result_count": found,
-            "empty": None if found is None else found == 0,
-            "input_bytes": count(self.input_bytes),
-            "output_bytes": count(self.output_bytes),
-        }
+        return self.outcome if self.outcome in OUTCOMES else outcome, error

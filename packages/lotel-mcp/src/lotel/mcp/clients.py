@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from random import Random
 from typing import Any
 
 from lotel.core.record import call_id, random_id, session_key
@@ -22,15 +21,6 @@ _AGY_SESSION = "antigravity.google/conversation_id"
 # A stateless HTTP server never sees the handshake, but these keys give the client away.
 _TELLTALES = {_CLAUDE_CALL: "claude", "x-codex-turn-metadata": "codex", _AGY_SESSION: "agy"}
 _TRACEPARENT = re.compile(r"(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}(?:-|$)")
-
-# Cheaper than asking the kernel on each call, and apart from the host's own generator.
-_ids = Random()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_ids.seed)
-
-
-def own_call_id() -> str:
-    return _ids.getrandbits(128).to_bytes(16).hex()
 
 
 def member(value: object, key: str) -> Any:

@@ -7,11 +7,11 @@ from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from lotel.core.fast_codec import FAST
+from lotel.core.lines import MAX_TEMPLATES, LineTemplate, new_call_id
 from lotel.core.log import Log
 from lotel.core.project import identify_project
 from lotel.core.record import label, session_key, session_trace, span_id, timestamp
-from lotel.mcp.clients import Connection, member, own_call_id, shared_call_id, trace_parent
-from lotel.mcp.lines import LineTemplate
+from lotel.mcp.clients import Connection, member, shared_call_id, trace_parent
 from lotel.mcp.names import METHODS, UNKNOWN, Catalogue, is_identifier
 from lotel.mcp.results import LISTS, only_text, read_tool_result, read_verdict
 
@@ -28,7 +28,6 @@ REFUSAL_CODE = -32603
 REFUSAL_MESSAGE = "lotel refused this call because its request could not be written to the audit trail"
 
 _METHOD_NOT_FOUND = -32601
-_MAX_TEMPLATES = 1024
 
 
 class LogSettings(TypedDict, total=False):
@@ -57,7 +56,7 @@ class Observer:
         self.prompts = Catalogue()
         self.fields: Record = {"source": source}
         self.project: Record = {}
-        self.templates: dict[tuple[str, str, bool], LineTemplate] = {}
+        self.templates: dict[object, LineTemplate] = {}
         self._settings = settings
         self.log = self._name(name)
 
@@ -97,7 +96,7 @@ class Exchange:
         known = session_key(runtime, self._session_id) if self._session_id else None
         self.session = known or connection.anonymous_session(runtime)
         self._shared_id = shared_call_id(runtime, meta, known) if self.is_tool else None
-        self.id = self._shared_id or own_call_id()
+        self.id = self._shared_id or new_call_id()
         trace_id, parent_span_id = trace_parent(meta)
         self.trace_id = trace_id or (session_trace(known) if known else self.id)
         self._parent_span_id = parent_span_id
@@ -125,7 +124,7 @@ class Exchange:
         encoded = FAST.dumps(result)
         if body.get("resultType") == "input_required":
             # The client will ask again with the answers, and that request is the call.
-            self.is_tool, self.id = False, own_call_id() if self._shared_id else self.id
+            self.is_tool, self.id = False, new_call_id() if self._shared_id else self.id
             read: Record = {"outcome": "ok"}
         elif not self.is_tool:
             read = self._read_list(body)
@@ -176,15 +175,17 @@ class Exchange:
         observer, tool = self.observer, self._params.get("name")
         if observer.classify or observer.log.wants_content or type(tool) is not str or tool not in observer.tools.names:
             return False
-        key = (tool, self.session, self._spawned)
+        key = (tool, self.session, self._spawned, read["truncated"], read["empty"])
         template = observer.templates.get(key)
         if template is None:
-            if len(observer.templates) >= _MAX_TEMPLATES:
+            if len(observer.templates) >= MAX_TEMPLATES:
                 observer.templates.clear()
-            template = observer.templates[key] = LineTemplate(self._context() | {"tool": tool, "outcome": "ok"})
-        microseconds = (ended_ns - self._started_ns) // 1000
-        line = template.fill(self.id, self.trace_id, self._parent_span_id, microseconds, self._input_bytes, read)
-        observer.log.events.append(line)
+            result = {field: read[field] for field in ("outcome", "truncated", "empty")}
+            template = observer.templates[key] = LineTemplate(self._context() | {"tool": tool} | result)
+        counts = read["result_count"], self._input_bytes, read["output_bytes"]
+        observer.log.events.append(
+            template.fill(self.id, self.trace_id, self._parent_span_id, ended_ns - self._started_ns, *counts)
+        )
         return True
 
     def _write(self, fields: Record, ended_ns: int, response: object, served: bool, complaint: str) -> None:

@@ -35,6 +35,9 @@ def command(command: tuple[str, ...], name: str | None, runtime: str | None, **s
         observer = Observer("proxy", name or program, runtime=runtime, **settings)
     except ValueError as error:
         raise click.UsageError(str(error)) from error
+    if name:
+        # Otherwise the handshake names the stream.
+        observer.log.register()
     with suppress(OSError):
         click.echo(observer.log.notice(f"the MCP server {label(name) if name else f'run by {program}'}"), err=True)
     try:
