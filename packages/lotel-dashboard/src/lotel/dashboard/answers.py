@@ -46,7 +46,8 @@ class Answers:
 
     async def get(self, question: Hashable, make: Callable[[], object], *, live: bool = False) -> tuple[Any, float]:
         """What `make` returns or raises, and how many seconds old that is. A `live` answer never rests longer."""
-        answer = self._answers[question] = self._answers.pop(question, None) or _Answer(make, live)
+        answer = self._answers.setdefault(question, _Answer(make, live))
+        self._answers.move_to_end(question)
         if len(self._answers) > MAX_ANSWERS:
             _cancel_timer(self._answers.popitem(last=False)[1])
         now = monotonic()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from lotel.core import adapters
 from lotel.core.setup.status import ACTIVE_S, State
@@ -37,7 +38,9 @@ class Integration:
 
 def integrations(reader: Reader) -> list[Integration]:
     installed = adapters.names()
-    seen = {activity.runtime: vars(activity) | {"state": _state(activity.last_ts)} for activity in reader.runtimes()}
+    seen: dict[str, dict[str, Any]] = {
+        each.runtime: vars(each) | {"state": _state(each.last_ts)} for each in reader.runtimes()
+    }
     return [
         Integration(
             **seen.get(name, {"runtime": name}), title=_TITLES.get(name, name), adapter_installed=name in installed

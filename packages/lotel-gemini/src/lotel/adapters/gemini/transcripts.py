@@ -187,10 +187,10 @@ class Chat(Transcript):
             yield child.lifecycle("agent.end", ts)
 
     def _result(self, call: dict[str, Any]) -> Record:
-        parts = call.get("result") if isinstance(call.get("result"), list) else []
+        parts = call["result"] if isinstance(call.get("result"), list) else []
         answers = [part["functionResponse"] for part in parts if "functionResponse" in part]
         # After a resume, a call may hold the answers to all the calls of its reply.
-        answer = next((each for each in answers if each.get("id") == call["id"]), answers[0] if answers else {})
+        answer: Record = next((each for each in answers if each.get("id") == call["id"]), answers[0] if answers else {})
         output, error = map((answer.get("response") or {}).get, ("output", "error"))
         if call["status"] == "cancelled":
             refused = str(error).endswith(("User denied execution.", "User did not allow tool call"))
