@@ -40,8 +40,20 @@ def run_query(
     # A connection of its own, where a temporary view hides the whole table.
     with db.cursor() as cursor, interruptible(cursor):
         cursor.execute(f"CREATE TEMP VIEW events AS FROM memory.main.events WHERE {where}")
-        result = cursor.execute(query, parameters)
+        result = _execute(cursor, query, parameters)
         columns = [column[0] for column in result.description]
         yield Rows(columns, result.fetchmany(batch))
         while rows := result.fetchmany(batch):
             yield Rows(columns, rows)
+
+
+def _execute(cursor: duckdb.DuckDBPyConnection, query: str, parameters: Parameters | None) -> duckdb.DuckDBPyConnection:
+    """A user's query may never end, and DuckDB does not see Ctrl-C while it waits for a task. So it gets a thread."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(cursor.execute, query, parameters).result()
+        except KeyboardInterrupt:
+            cursor.interrupt()
+            raise
