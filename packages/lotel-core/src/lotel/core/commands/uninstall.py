@@ -11,7 +11,7 @@ from lotel.core.setup.cli import editing_options, print_diff, say
 @editing_options
 @dir_option
 def command(runtime: str, project: Path | None, dry_run: bool, dir: str | None) -> None:
-    """Stop recording a coding agent, by taking lotel's hooks out of its config.
+    """Stop recording a coding agent, by removing lotel's hooks.
 
     What has been recorded stays. The store is read from the installed hooks, so --dir is rarely needed.
     """

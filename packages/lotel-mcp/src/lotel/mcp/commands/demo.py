@@ -16,7 +16,7 @@ from lotel.core.store import Store
 )
 @click.pass_context
 def command(context: click.Context, dir: str | None) -> None:
-    """See lotel work: record an example MCP server and print the report.
+    """Record an example MCP server, and print the report.
 
     A real client calls the server over stdio. Your own store is not touched.
     """

@@ -17,7 +17,7 @@ from lotel.core.store import Store
 @click.option("--keep", type=parse_keep, metavar="SIZE", help="Bound the size of the stored diffs, such as 50MB.")
 @dir_option
 def command(path: str, ignore: tuple[str, ...], keep: int | None, dir: str | None) -> None:
-    """Store redacted diffs of the files that change below PATH, until interrupted.
+    """Store redacted diffs of files below PATH, until interrupted.
 
     It leaves out what git ignores, .env files, private keys and credential folders. `lotel changes` shows the diffs.
     """
