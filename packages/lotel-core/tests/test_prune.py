@@ -44,6 +44,16 @@ def test_prune_spares_the_audit_trail_and_damaged_lines_that_may_be_new(store):
     assert (store / "audit" / "00000001.jsonl").read_bytes() == old
 
 
+def test_prune_leaves_no_copy_in_the_readers_cache(store):
+    write(Recorder(), 1)
+    (store / "cache").mkdir()
+    (store / "cache" / "part.parquet").touch()
+
+    prune(Store(), "2026-01-10T00:00:00.000Z")
+
+    assert not (store / "cache").exists()
+
+
 def test_a_writer_loses_nothing_to_a_prune_beside_it(records):
     recorder = Recorder()
     writer = threading.Thread(target=write, args=(recorder, *[1, 20] * 3000))

@@ -1,6 +1,7 @@
 """Delete old records, while writers go on writing."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -31,7 +32,11 @@ def prune(store: Store, before: str, *, dry_run: bool = False) -> Pruned:
     with Lock(store.path("pruned", "lock"), _WAIT_S):
         # Marked first: a crash must not leave a gap that reports know nothing of.
         store.mark_pruned(before)
-        return _prune_segments(store, before, dry_run=False)
+        pruned = _prune_segments(store, before, dry_run=False)
+    if pruned.lines:
+        # The reader's cache holds copies of what was just deleted.
+        shutil.rmtree(store.path("cache"), ignore_errors=True)
+    return pruned
 
 
 def _prune_segments(store: Store, before: str, dry_run: bool) -> Pruned:

@@ -107,6 +107,7 @@ def print_nothing(reader: Reader, what: str) -> None:
     click.echo(
         "Recording is off by default. To turn it on:\n"
         "  lotel install RUNTIME        for a coding agent\n"
+        "  lotel import RUNTIME         for its earlier sessions\n"
         "  lotel wrap -- COMMAND        for an MCP server in any language\n"
         "  lotel.mcp.instrument(server) in a Python MCP server"
     )

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @json_option
 @reading
 def command(reader: Reader, filters: Filters, query: str, as_json: bool) -> None:
-    """Run a SELECT, in DuckDB's dialect, over the merged table `events`.
+    """Run a DuckDB SELECT over the merged table `events`.
 
     `lotel sql "DESCRIBE events"` lists its columns. Times are in UTC.
     """

@@ -19,7 +19,7 @@ _MAX_INDENT = 6
 @json_option
 @reading
 def command(reader: Reader, filters: Filters, key: str, as_json: bool) -> None:
-    """Draw a session as a waterfall of turns, sub-agents, model requests and calls.
+    """Draw a session's turns, agents and calls as a waterfall.
 
     SESSION is the start of a key from `lotel sessions`, the runtime's own session id, or `last`. The filters say
     which session is `last`.
