@@ -4,6 +4,8 @@ Each module in a `lotel.<package>.commands` folder is one sub-command and export
 runs is imported, but `lotel --help` imports them all, so they import anything slow inside their function.
 """
 
+import atexit
+import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -67,3 +69,6 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="lotel")
 def main() -> None:
     """Record what coding agents and MCP servers do into local files, and read it back."""
+    # Imports make many objects and little garbage. Searching them, then again at exit, is an eighth of a report's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -137,6 +137,8 @@ class EventTable:
         self, marks: dict[str, Mark], number: int, batch: list[Piece]
     ) -> tuple[str | None, dict[str, Mark], bool]:
         """The name of a table of a batch's lines, the marks after it, and whether every piece could be read."""
+        from lotel.stats.table.checking import checked_lines
+
         files: dict[int, str] = {}
         whole = True
         # DuckDB cannot read part of a file, and a segment may grow or vanish while it reads, so it gets copies.
@@ -146,7 +148,7 @@ class EventTable:
                 whole = whole and found is not None
                 for segment, lines in found or ():
                     with open(files.setdefault(segment, os.path.join(folder, f"{segment}.jsonl")), "ab") as file:
-                        file.write(lines)
+                        file.writelines(checked_lines(lines))
             table = self._rows.parse(files, number) if files else None
         return table, dict(marks), whole
 
