@@ -1,5 +1,6 @@
 """The time that `instrument` adds to a stdio `tools/call`. Run as a script, this is the server."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,15 @@ def serve(mode, folder):
         from peers import otel_provider
 
         trace.set_tracer_provider(otel_provider(folder / "otel.jsonl"))
+    elif mode == "floor":
+        file = os.open(folder / "floor.jsonl", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+
+        async def append_a_constant_line(context, call_next):
+            result = await call_next(context)
+            os.write(file, b"x" * 450 + b"\n")
+            return result
+
+        server.middleware.append(append_a_constant_line)
     elif mode != "bare":
         from lotel.mcp import instrument
 
@@ -37,9 +47,10 @@ def run(scratch):
 
     peer = "OpenTelemetry SDK to an OTLP file"
     # The peer exports 512 spans at a time, so a shorter turn would leave that work out of the median.
-    bare, us = added(("metadata", "otel", "preview", "calls"), 3, copies=5, rounds=6, calls=512)
+    bare, us = added(("metadata", "otel", "floor", "preview", "calls"), 3, copies=5, rounds=6, calls=512)
     yield Row("A stdio `tools/call`, not recorded", bare, "µs")
     yield added_row("Added by `instrument`", us["metadata"], peer, us["otel"], goal=5)
+    yield Row("Added by a middleware that only appends a constant line", us["floor"], "µs", "the same", us["otel"])
     yield Row("Added by `instrument` at `preview`", us["preview"], "µs", "the same", us["otel"])
     yield Row("Added by `instrument` at `calls`", us["calls"], "µs", "the same", us["otel"])
     bare, us = added(("metadata",), 10_000, rounds=20, calls=1)

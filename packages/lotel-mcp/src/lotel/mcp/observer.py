@@ -117,11 +117,10 @@ class Exchange:
             log.begin(self._record({"tool": str(self._params.get("name"))}), self._content())
             self._started_ns = perf_counter_ns()
 
-    def succeed(self, result: object, fields: Record | None = None) -> None:
-        """Record a JSON-RPC result, which may still report that the tool failed. `fields` are known better."""
+    def succeed(self, result: object, fields: Record | None = None, size: int | None = None) -> None:
+        """Record a JSON-RPC result, which may still say that the tool failed. `fields` and `size` are known better."""
         ended_ns = perf_counter_ns()
         body: dict[str, Any] = result if isinstance(result, dict) else {}
-        encoded = FAST.dumps(result)
         if body.get("resultType") == "input_required":
             # The client will ask again with the answers, and that request is the call.
             self.is_tool, self.id = False, new_call_id() if self._shared_id else self.id
@@ -135,8 +134,9 @@ class Exchange:
             if classify := self.observer.classify:
                 with self.observer.log.guard:
                     # A copy, so that nothing it does can change the reply.
-                    read |= read_verdict(classify(str(self._params.get("name")), FAST.loads(encoded)) or {})
-        read["output_bytes"] = len(encoded)
+                    copy = FAST.loads(FAST.dumps(result))
+                    read |= read_verdict(classify(str(self._params.get("name")), copy) or {})
+        read["output_bytes"] = size or len(FAST.dumps(result))
         if fields:
             read |= fields
         elif self.is_tool and read["outcome"] == "ok" and self._write_plain(read, ended_ns):

@@ -12,6 +12,8 @@ from lotel.mcp.observer import REFUSAL_CODE, REFUSAL_MESSAGE, UNRECORDED, Exchan
 from lotel.mcp.proxy.outline import END_BYTES, outline
 
 _ID_TYPES = (str, int, float)
+# A larger result is not encoded again to measure it, since its message is much the same size.
+_MEASURED_BYTES = 100_000
 
 
 class Conversation:
@@ -66,19 +68,22 @@ class Conversation:
             self._deny(Exchange(self.observer, self._connection, "tools/call", message.get("params")))
         return None, _refusal(message)
 
-    def from_server(self, body: bytes) -> None:
+    def from_server(self, body: bytes) -> object:
+        """Record the replies in a message. Returns it parsed, so that freeing it can wait until it is forwarded."""
         try:
             parsed = FAST.loads(body)
         except (ValueError, RecursionError):
             self.unread_from_server(body[:END_BYTES], body[-END_BYTES:], len(body))
-            return
+            return None
+        size = len(body) if len(body) > _MEASURED_BYTES and isinstance(parsed, dict) else None
         for message in parsed if isinstance(parsed, list) else (parsed,):
             if exchange := self._answered(message):
                 with self.observer.log.guard:
                     if message.get("error") is None:
-                        exchange.succeed(message.get("result"))
+                        exchange.succeed(message.get("result"), size=size)
                     else:
                         exchange.fail(message["error"])
+        return parsed
 
     def unread_from_server(self, head: bytes, tail: bytes, size: int) -> None:
         message = outline(head, tail)

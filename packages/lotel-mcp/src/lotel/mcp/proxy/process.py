@@ -5,11 +5,13 @@ import select
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from subprocess import Popen
 from threading import Thread
 from typing import NoReturn
 
 from lotel.mcp.proxy.conversation import Conversation
+from lotel.mcp.proxy.framing import CHUNK_BYTES
 from lotel.mcp.proxy.relay import Relay
 from lotel.mcp.proxy.signals import Forwarder, die_with_us, exit_like
 
@@ -23,6 +25,12 @@ class Server:
     def __init__(self, command: Sequence[str]) -> None:
         stdin, self._input = os.pipe()
         self._output, stdout = os.pipe()
+        if sys.platform == "linux":
+            import fcntl
+
+            # A large reply then takes far fewer turns. The system may be out of pipe buffers.
+            with suppress(OSError):
+                fcntl.fcntl(stdout, fcntl.F_SETPIPE_SZ, CHUNK_BYTES)
         if sys.platform == "win32":
             # Windows finds `npx.cmd` only by its full name.
             command = [shutil.which(command[0]) or command[0], *command[1:]]

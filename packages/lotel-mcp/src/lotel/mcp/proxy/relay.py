@@ -79,7 +79,7 @@ class Relay:
                 self._stream(frame, frame.rest, _STDOUT, self._conversation.unread_from_server)
                 return
             with self._observer.log.guard:
-                self._conversation.from_server(frame.body)
+                _freed_on_return = self._conversation.from_server(frame.body)
             _write(_STDOUT, frame.header + frame.body)
 
     def _stream(
