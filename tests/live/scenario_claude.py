@@ -94,10 +94,13 @@ def prepare(run):
     run.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
 
 
-def drive(run):
+def program(run):
     # The package's own launcher is put in place by an install script, which is not run.
-    program = min(run.programs.glob("node_modules/@anthropic-ai/claude-code-linux-*/claude"))
-    claude = [program, "--model", "claude-sonnet-4-6", "--permission-mode", "default", "-p"]
+    return min(run.programs.glob("node_modules/@anthropic-ai/claude-code-linux-*/claude"))
+
+
+def drive(run):
+    claude = [program(run), "--model", "claude-sonnet-4-6", "--permission-mode", "default", "-p"]
     run.execute(*claude, "private [[first]]", "--session-id", SESSION)
     run.execute(*claude, "[[resumed]]", "--resume", SESSION)
     run.execute(*claude, "[[forked]]", "--resume", SESSION, "--fork-session")

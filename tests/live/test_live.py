@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from collections import Counter
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -16,6 +17,19 @@ VOLATILE = [r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", r"127\.0\.0\.1:\d+"]
 # What a request says about its sender, which the model does not see.
 NOT_INPUT = ("metadata", "client_metadata")
 CALLS = "select concat_ws('/', server, tool) as name, outcome from events where kind = 'tool'"
+
+AGENT_SDK_PROGRAM = """
+import asyncio, sys
+from claude_agent_sdk import ClaudeAgentOptions, query
+from lotel.adapters.claude.sdk import recording
+
+async def main():
+    with recording(ClaudeAgentOptions(cli_path=sys.argv[1], model="claude-sonnet-4-6")) as options:
+        async for _ in query(prompt="private [[first]]", options=options):
+            pass
+
+asyncio.run(main())
+"""
 
 
 @contextmanager
@@ -161,3 +175,24 @@ def test_importing_changes_no_total(runtime, session, recorded):
     session.run.lotel("import", runtime, "--dir", alone)
     assert report(session.run, "--dir", alone).totals == recorded.totals
     assert report(session.run, "--dir", alone, "--dir", str(session.store)) == recorded
+
+
+@pytest.mark.parametrize("hooks_installed", [False, True])
+def test_an_agent_sdk_run_is_recorded_once(runtime, request, tmp_path, hooks_installed):
+    if runtime != "claude":
+        pytest.skip("only Claude Code has an agent SDK")
+    scenario = load_scenario(runtime)
+    model = Model(scenario)
+    with mock_server(scenario, model) as url:
+        run = Run(program_folder(request.config.getoption("programs"), scenario), tmp_path / "home", url, MCP_SERVER)
+        scenario.prepare(run)
+        if hooks_installed:
+            run.lotel("install", runtime)
+        run.execute(sys.executable, "-c", AGENT_SDK_PROGRAM, scenario.program(run))
+    recorded = report(run)
+    events = run.lotel("sql", "select event from events where category in ('session', 'turn') order by ts", "--json")
+
+    assert not model.unplayed["first"]
+    assert counted(recorded.totals) == served_totals(model)
+    assert recorded.calls == served_calls(model)
+    assert [row["event"] for row in events] == ["session.start", "prompt", "turn.end", "session.end"]
