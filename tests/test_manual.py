@@ -25,6 +25,8 @@ def blocks(page, language):
 
 
 def run_python(path, cwd):
+    if "MCPServer" in (cwd / path).read_text(encoding="utf-8"):
+        pytest.importorskip("mcp.server.mcpserver", reason="written for mcp 2.x")
     result = subprocess.run([sys.executable, path], cwd=cwd, input=b"", capture_output=True, timeout=120, check=False)
     assert result.returncode == 0, result.stderr.decode()
 

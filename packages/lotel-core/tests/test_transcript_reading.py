@@ -5,7 +5,7 @@ import os
 import time
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from lotel.core.hooks.hook import Hook
@@ -41,6 +41,7 @@ def read(path, dir=None):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=30)
 @given(cuts=st.lists(st.integers(0, 80), max_size=8))
+@example(cuts=[22])  # The first line, whole but for its newline.
 def test_reading_at_any_moments_equals_one_reading(tmp_path_factory, records, cuts):
     folder = tmp_path_factory.mktemp("cuts")
     whole = text(1, model="m") + text(2, 3, 4, 5, 6)

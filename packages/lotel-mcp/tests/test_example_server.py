@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 from urllib.parse import unquote_plus
 
+import pytest
+
 EXAMPLE = [sys.executable, Path(__file__).parents[3] / "examples" / "mcp_server.py"]
+pytest.importorskip("mcp.server.mcpserver", reason="the example is written for mcp 2.x")
 
 
 def test_it_records_only_when_asked_and_shares_only_its_own_tools(connect, wrap, store):

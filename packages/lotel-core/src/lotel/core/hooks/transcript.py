@@ -102,7 +102,7 @@ class Transcript:
             raise FileNotFoundError(2, "No such file", self.path)
         with self.open() as file:
             # Named for its first line, a cursor follows a file that is archived or compressed.
-            name = digest(self.name(), file.readline(4096))
+            name = digest(self.name(), file.readline(4096).rstrip())
             cursor_path = adapter_folder(self.log.store, self.log.stream, "cursors", f"{name}.json")
             offset = self._resume(file, cursor_path)
             pruned_before = self.log.store.pruned_before(self.log.stream) or ""

@@ -13,7 +13,7 @@ MAX_NUMBER = 10**12
 _CLOSED = ("kind", "source", "outcome")
 # One bad line sends only its neighbours the slow way.
 _CHUNK_BYTES = 200_000
-_BAD = (ValueError, RecursionError)
+_BAD = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _SKIPPED = b"{}\n"
 
 
