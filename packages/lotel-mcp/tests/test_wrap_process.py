@@ -69,8 +69,9 @@ def test_a_fatal_signal_ends_both_and_shows_in_the_status(wrap, wait_for, number
 
 def test_a_signal_to_each_lotel_process_of_the_group_reaches_the_server(wrap):
     client = ready(wrap(command=python(IGNORES_EOF), start_new_session=True))
-    for pid in group_members(client.process.pid):
-        if b"lotel.core.cli" in Path("/proc", pid, "cmdline").read_bytes():
+    commands = {pid: Path("/proc", pid, "cmdline").read_bytes() for pid in group_members(client.process.pid)}
+    for pid, command in commands.items():
+        if b"lotel.core.cli" in command:
             os.kill(int(pid), signal.SIGTERM)
     assert client.process.wait(60) == -signal.SIGTERM
 
