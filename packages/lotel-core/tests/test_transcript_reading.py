@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from lotel.core.hooks.hook import Hook
 from lotel.core.hooks.transcript import Transcript
 from lotel.core.log import Log
+from lotel.core.record import timestamp
 
 
 class Usage(Transcript):
@@ -111,3 +112,12 @@ def test_an_abandoned_sessions_calls_are_closed_as_unknown_and_its_state_goes(st
 
     assert [(call["tool"], call["outcome"]) for call in records("tool")] == [("shell", "unknown")]
     assert not folder.exists()
+
+
+@given(start=st.integers(0, 10**8), length=st.integers(0, 10**7))
+def test_an_inferred_duration_is_the_gap_between_two_lines(start, length):
+    transcript = Usage(Log("demo"), "unused")
+    transcript.scope.enter_session("s")
+    transcript.start_call("id", timestamp(start / 1000))
+
+    assert transcript.end_call("id", timestamp((start + length) / 1000))[0]["duration_ms"] == length

@@ -51,7 +51,9 @@ def import_transcripts(runtime: str, sizes: dict[str, int], dir: str | None) -> 
 
     pool = ProcessPoolExecutor(min(os.cpu_count() or 1, len(sizes), 8))
     try:
-        yield from pool.map(job, sizes, chunksize=min(len(sizes) // 64 + 1, 16))
+        # Largest first, so that no process is left with a long one at the end.
+        paths = sorted(sizes, key=sizes.__getitem__, reverse=True)
+        yield from pool.map(job, paths, chunksize=min(len(sizes) // 64 + 1, 16))
     finally:
         pool.shutdown(cancel_futures=True)
 

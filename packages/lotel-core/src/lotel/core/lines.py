@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from random import Random
 from time import time_ns
 from typing import TYPE_CHECKING
 
@@ -16,14 +15,18 @@ if TYPE_CHECKING:
 MAX_TEMPLATES = 1024
 _THOUSANDTHS = tuple(f"{number:03d}" for number in range(1000))
 
-# Cheaper than asking the kernel on each call. The host's seed must not repeat our ids, nor our draws shift its own.
-_ids = Random()
+# Drawn from the kernel in batches. A forked child must not use up its parent's.
+_ids: list[str] = []
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_ids.seed)
+    os.register_at_fork(after_in_child=_ids.clear)
 
 
 def new_call_id() -> str:
-    return _ids.getrandbits(128).to_bytes(16).hex()
+    while True:
+        try:
+            return _ids.pop()
+        except IndexError:
+            _ids.extend(os.urandom(16 * 64).hex(" ", 16).split())
 
 
 class LineTemplate:

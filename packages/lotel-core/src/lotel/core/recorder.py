@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from asyncio import CancelledError
 from collections.abc import Callable
 from functools import lru_cache
 from time import perf_counter_ns
@@ -154,9 +153,9 @@ class Call:
 
     def _ending(self, raised: BaseException | None) -> tuple[str, str | None]:
         outcome, error = ("error", token(self.error) or "tool_error") if self.error else ("ok", None)
-        if isinstance(raised, CancelledError | KeyboardInterrupt):
-            outcome, error = "cancelled", None
-        # A consumer that stops early closes a generator, which has not failed.
-        elif raised is not None and not isinstance(raised, GeneratorExit):
+        if isinstance(raised, Exception | SystemExit):
             outcome, error = "exception", token(type(raised).__name__)
+        # A consumer that stops early closes a generator, which has done its job.
+        elif raised is not None and not isinstance(raised, GeneratorExit):
+            outcome, error = "cancelled", None
         return self.outcome if self.outcome in OUTCOMES else outcome, error

@@ -25,6 +25,7 @@ class ClaudeTranscript(Transcript):
     suffixes = (".jsonl", ".jsonl.record")
     markers = (b'"promptId"', b'"usage"', b'"tool_result"', b'"model_call"')
     home = staticmethod(home)
+    _prompt: object = None
 
     def has_replied(self, turn: str | None) -> bool:
         """Whether the last thing in the transcript is the reply that ends `turn`."""
@@ -76,8 +77,9 @@ class ClaudeTranscript(Transcript):
 
     def _user(self, line: dict[str, Any], ts: str) -> Iterator[Record]:
         self.memory["replied"] = False
-        if "promptId" in line:
-            self.scope.enter_turn(line["promptId"])
+        if (prompt := line.get("promptId")) and prompt != self._prompt:
+            self._prompt = prompt
+            self.scope.enter_turn(prompt)
         for block in _blocks(line["message"], "tool_result"):
             content = block.get("content")
             result = _result(line, content) if block.get("is_error") else {"outcome": "ok"}

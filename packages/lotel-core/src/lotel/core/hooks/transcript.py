@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-from datetime import UTC, datetime
 
 from lotel.core.files import read_state, write_state
 from lotel.core.hooks.scope import Scope, checked
@@ -24,19 +23,29 @@ _BATCH_BYTES = 4_000_000
 _WRITE_RECORDS = 200
 _FINGERPRINT_BYTES = 512
 _MAX_OPEN_CALLS = 256
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _BAD_LINE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 def seconds(moment: str) -> float:
     """The Unix time of an ISO timestamp, which is UTC unless it says otherwise."""
+    # A tenth of a hook's time, which the two functions below can usually spare it.
+    from datetime import UTC, datetime
+
     parsed = datetime.fromisoformat(moment)
     return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
 
 
 def normal_timestamp(moment: str) -> str:
     """An ISO timestamp as records spell it."""
-    unix = seconds(moment)
-    return moment if len(moment) == 24 and moment[10] == "T" and moment[19::4] == ".Z" else timestamp(unix)
+    is_normal = moment.encode().translate(_DIGITS_TO_ZERO) == b"0000-00-00T00:00:00.000Z"
+    return moment if is_normal else timestamp(seconds(moment))
+
+
+def _milliseconds_between(start: str, end: str) -> int:
+    if start[:13] != end[:13]:
+        return round((seconds(end) - seconds(start)) * 1000)
+    return round(((int(end[14:16]) - int(start[14:16])) * 60 + float(end[17:23]) - float(start[17:23])) * 1000)
 
 
 class Transcript:
@@ -88,7 +97,7 @@ class Transcript:
         if started is None:
             return []
         if fields.get("duration_ms") is None and fields.get("outcome") != "denied" and ts >= started:
-            fields |= {"duration_ms": round((seconds(ts) - seconds(started)) * 1000), "duration_inferred": True}
+            fields |= {"duration_ms": _milliseconds_between(started, ts), "duration_inferred": True}
         return [self.scope.call(id, ts, **known | fields)]
 
     def drop_call(self, id: str, ts: str, **fields: object) -> list[Record]:
