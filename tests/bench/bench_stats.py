@@ -116,6 +116,8 @@ def reader_rows(store):
 
 
 def run(scratch):
+    start = take_turns([[sys.executable, "-c", "import duckdb; duckdb.connect()"]], 5, lambda: None)[0][0]
+    yield Row("Python that only imports and opens DuckDB", start, "s")
     fill(scratch / "small", 1000)
     yield from command_rows(scratch / "small", "1,000", rounds=3)
     fill(scratch / "large", 1_000_000)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from lotel.core.hooks.results import exited, failed
 from lotel.core.record import call_id
 
@@ -10,6 +12,7 @@ if TYPE_CHECKING:
     from lotel.core.record import Record
 
 
+@lru_cache(64)  # A transcript names each call twice.
 def identify(tool_use_id: object) -> str:
     """Without the session, since forks copy calls and an MCP server is told only this id."""
     if not isinstance(tool_use_id, str):
