@@ -28,6 +28,8 @@ def types(session: nox.Session) -> None:
     """mypy --strict on the source."""
     install(session, "types")
     session.run("mypy")
+    # Finds what is Unix-only and unguarded.
+    session.run("mypy", "--platform", "win32")
 
 
 @nox.session

@@ -7,7 +7,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
+from lotel.adapters.claude.transcripts import ClaudeTranscript
+from lotel.core.log import Log
 from lotel.core.record import call_id, session_key
 
 CAPTURES = Path(__file__).with_name("captures")
@@ -211,3 +215,25 @@ def test_nested_sub_agents_belong_to_their_session(tmp_path, replay, merged):
     replay("claude", [{"hook_event_name": "Stop", "session_id": "s", "transcript_path": str(tmp_path / "s.jsonl")}])
 
     assert [each["session"] for each in merged("model")] == [session_key("claude", "s")] * 2
+
+
+def places(value):
+    """Each container in a JSON value, with each of its keys."""
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@given(chance=st.randoms(use_true_random=True))
+def test_values_of_the_wrong_type_give_valid_records_and_leak_nothing(tmp_path_factory, records, store_bytes, chance):
+    folder = tmp_path_factory.mktemp("damaged")
+    text = next(CAPTURES.glob(f"transcripts/projects/*/{MAIN}.jsonl")).read_text(encoding="utf-8")
+    lines = [line for line in map(json.loads, text.splitlines()) if line["type"] in ("user", "assistant")]
+    for container, key in chance.sample(list(places(lines)), 80):
+        container[key] = chance.choice([None, -1, 1.5, True, [], ["MARKER"], {"text": "MARKER"}])
+    (folder / "s.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines) + reply(id="last"))
+    ClaudeTranscript(Log("claude", folder / "store"), str(folder / "s.jsonl")).catch_up()
+
+    assert records(dir=folder / "store")[-1]["output_tokens"] == 5
+    assert b"MARKER" not in store_bytes(folder / "store")
