@@ -25,9 +25,11 @@ _PACKAGE_COMMANDS = {
 
 
 def missing_package(what: str, package: str) -> click.ClickException:
+    # A bare name could resolve to a stranger's package.
+    wheel = f"dist/{package.replace('-', '_')}-*.whl"
     return click.ClickException(
         f"{what} needs the package {package}, which is not installed. From lotel's source folder, "
-        f"`pip install .` installs every package, and `pip install -f dist {package}` one built wheel."
+        f"`pip install .` installs every package, and `pip install -f dist {wheel}` one built wheel."
     )
 
 
