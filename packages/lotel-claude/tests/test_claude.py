@@ -237,3 +237,13 @@ def test_values_of_the_wrong_type_give_valid_records_and_leak_nothing(tmp_path_f
 
     assert records(dir=folder / "store")[-1]["output_tokens"] == 5
     assert b"MARKER" not in store_bytes(folder / "store")
+
+
+@pytest.mark.parametrize("text", [reply() + reply(id="m2")[:50], (reply() * 2).replace("\n", "\r")], ids=["cut", "cr"])
+def test_import_says_when_it_leaves_a_last_line_unread(tmp_path, lotel, text):
+    transcript = tmp_path / "s.jsonl"
+    transcript.write_bytes(text.encode())
+    assert "Left the last line" in lotel("import", "claude", transcript).stderr
+
+    transcript.write_text(reply() + reply(id="m2").rstrip())
+    assert lotel("import", "claude", transcript).stderr == ""

@@ -22,6 +22,7 @@ class Imported:
     path: str
     lines: Counter[str] = field(default_factory=Counter)
     skipped_lines: int = 0
+    ends_mid_line: bool = False
     failure: str | None = None
 
 
@@ -65,5 +66,5 @@ def _import_one(runtime: str, dir: str | None, path: str) -> Imported:
         transcript.catch_up(on_records=lambda records: imported.lines.update([record["kind"] for record in records]))
     except OSError as error:
         imported.failure = f"{error.strerror or error} ({error.filename})" if error.filename else str(error)
-    imported.skipped_lines = transcript.skipped_lines
+    imported.skipped_lines, imported.ends_mid_line = transcript.skipped_lines, transcript.ends_mid_line
     return imported

@@ -52,6 +52,9 @@ def command(runtime: str, paths: tuple[str, ...], again: bool, dir: str | None) 
     for result in results:
         if result.skipped_lines:
             click.echo(harmless(f"Skipped {plural(result.skipped_lines, 'damaged line')} in {result.path}"), err=True)
+        if result.ends_mid_line:
+            causes = "it is still being written, was cut off, or the file's lines do not end in LF or CRLF"
+            click.echo(harmless(f"Left the last line of {result.path} for later: {causes}."), err=True)
     if failures := [f"{result.path}: {result.failure}" for result in results if result.failure]:
         shown = "\n  ".join(failures[:10])
         raise click.ClickException(harmless(f"{plural(len(failures), 'transcript')} could not be imported:\n  {shown}"))

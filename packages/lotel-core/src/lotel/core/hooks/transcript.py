@@ -66,6 +66,7 @@ class Transcript:
         #: What `read` must remember, as JSON values. Put no content and no raw session id here.
         self.memory: dict[str, Any] = {}
         self.skipped_lines = 0
+        self.ends_mid_line = False
 
     @staticmethod
     def home() -> str:
@@ -149,6 +150,7 @@ class Transcript:
         while length < _BATCH_BYTES and (line := file.readline(MAX_LINE_BYTES)):
             if not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES and not self._is_complete(line):
                 file.seek(-len(line), os.SEEK_CUR)
+                self.ends_mid_line = not line.isspace()
                 break
             length += len(line)
             last_line = line
